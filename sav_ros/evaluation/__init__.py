@@ -1,0 +1,1 @@
+"""Error figures for disparity maps and registrations."""

@@ -1,0 +1,1 @@
+"""Cameras, calibration, rectification, triangulation and clouds."""

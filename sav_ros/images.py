@@ -1,0 +1,76 @@
+"""The package's image convention: uint8, H x W grey or H x W x 3 RGB."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sav_ros.errors import InputError
+
+Array = NDArray[Any]
+
+MAX_SIDE = 8192
+
+
+def checked(image: object, name: str) -> Array:
+    """Return `image` as a contiguous array, or say how it breaks the convention."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"the {name} image is a {type(image).__name__}, not a NumPy array")
+    if image.dtype != np.uint8:
+        raise InputError(f"the {name} image is {image.dtype}; it must be uint8")
+    if image.ndim < 2 or image.shape[2:] not in ((), (3,)) or image.size == 0:
+        raise InputError(f"the {name} image has shape {image.shape}; it must be HxW or HxWx3")
+    if max(image.shape) > MAX_SIDE:
+        raise InputError(f"the {name} image is {size_text(image)}; the limit is {MAX_SIDE} a side")
+    return np.ascontiguousarray(image)
+
+
+def size_text(image: Array) -> str:
+    """Width x height, for messages."""
+    return f"{image.shape[1]} x {image.shape[0]}"
+
+
+def to_grey(image: Array) -> Array:
+    """H x W, by the BT.601 weights."""
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def to_rgb(image: Array) -> Array:
+    """H x W x 3."""
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def to_8_bits(*images: Array) -> list[Array]:
+    """Scale 16-bit views of one scene alike, by the bits in use: sensors often fill 10 or 12."""
+    bits = max((int(image.max()).bit_length() for image in images if image.itemsize > 1), default=0)
+    shift = max(bits - 8, 0)
+    return [image if image.itemsize == 1 else (image >> shift).astype(np.uint8) for image in images]
+
+
+def decode_image(data: Array, name: str) -> Array:
+    """Grey or RGB, 8 or 16 bits, from the bytes of a PNG, JPEG or other picture file."""
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    image = cv2.imdecode(data, flags) if data.size else None
+    if image is None or image.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"{name} is not a whole 8-bit or 16-bit picture")
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def read_images(*paths: str | Path) -> list[Array]:
+    """Read picture files that show one scene."""
+    try:
+        images = [decode_image(np.fromfile(path, np.uint8), str(path)) for path in paths]
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    return to_8_bits(*images)
+
+
+def write_image(path: str | Path, image: Array) -> None:
+    """Write grey or RGB in the format that the suffix names."""
+    path = Path(path)
+    if not cv2.haveImageWriter(path.name):
+        raise InputError(f"{path} does not end in a picture format such as .png or .jpg")
+    stored = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    path.write_bytes(cv2.imencode(path.suffix, stored)[1].tobytes())

@@ -1,0 +1,1 @@
+"""Sparse matching: epipolar points, measurement and planar registration."""

@@ -1,0 +1,1 @@
+"""From the fields of camera messages to the fields of depth messages, without ROS."""

@@ -1,0 +1,1 @@
+"""Frames read from disk, and results written to it."""

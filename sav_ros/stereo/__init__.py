@@ -1,0 +1,1 @@
+"""Dense disparity: `StereoMatcher` and the models behind it."""

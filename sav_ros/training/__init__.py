@@ -1,0 +1,1 @@
+"""Synthetic scenes, the loss, the training loop and ONNX export."""
