@@ -1,5 +1,8 @@
 """The errors that bad input raises. Each message names the cause and the value."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SavError(Exception):
     """Base of every error that this package raises on purpose."""
@@ -15,3 +18,14 @@ class CalibrationError(SavError):
 
 class SettingsError(SavError):
     """A setting is unknown, out of range, or needs something that is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import into advice on which of the package's extras to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SettingsError(
+            f"{purpose} needs {error.name}: in the sav_ros checkout, run pip install '.[{extra}]'"
+        ) from error
