@@ -1,0 +1,47 @@
+"""A left-right check of any model's disparity, made without running the model a second time."""
+
+import cv2
+import numpy as np
+
+from sav_ros.images import Array, to_grey
+
+TRUSTED = 0.6
+"""The confidence from which a pixel is valid. Two images of pure noise seldom reach it."""
+
+_WINDOW = (9, 9)
+_TOLERANCE = 1.0  # pixels of disparity between the two views
+_FAINTEST = 4.0  # mean squared Sobel response: a slope of a quarter of a grey level a pixel
+
+
+def left_right_confidence(left: Array, right: Array, disparity: Array) -> Array:
+    """How far the right image bears out `disparity` (H x W, x_left - x_right): float32, 0..1.
+
+    It is 0 where the match falls outside the right image, where a nearer surface hides it, and
+    where the disparity is not finite. Elsewhere it is the likeness of the two views at the match.
+    """
+    target = np.arange(disparity.shape[1], dtype=np.float32) - disparity.astype(np.float32)
+    inside = (target >= -0.5) & (target < disparity.shape[1] - 0.5)
+    target = np.where(inside, target, np.float32(-1))
+    return _likeness(left, right, target) * _in_sight(disparity, target, inside)
+
+
+def _in_sight(disparity: Array, target: Array, inside: Array) -> Array:
+    """Go to the right view and back: the nearest surface to land on a pixel is the one it sees."""
+    height, width = disparity.shape
+    landing = (np.arange(height)[:, None] * width + np.rint(target).astype(np.intp))[inside]
+    right_disparity = np.full(disparity.size, -np.inf, disparity.dtype)
+    np.maximum.at(right_disparity, landing, disparity[inside])
+    seen = inside.copy()
+    seen[inside] = right_disparity[landing] - disparity[inside] <= _TOLERANCE
+    return seen
+
+
+def _likeness(left: Array, right: Array, target: Array) -> Array:
+    """Correlation of slopes along the row, which alone fix a disparity. Exposure drops out."""
+    ours, theirs = (cv2.Sobel(to_grey(image), cv2.CV_32F, 1, 0) for image in (left, right))
+    rows = np.indices(target.shape, np.float32)[0]
+    theirs = cv2.remap(theirs, target, rows, cv2.INTER_LINEAR)
+    # Without their local means, two smooth shadings do not pass for a match.
+    ours, theirs = (slope - cv2.blur(slope, _WINDOW) for slope in (ours, theirs))
+    energies = [cv2.blur(slope * slope, _WINDOW) + _FAINTEST for slope in (ours, theirs)]
+    return np.clip(cv2.blur(ours * theirs, _WINDOW) / np.sqrt(energies[0] * energies[1]), 0, 1)
