@@ -10,6 +10,7 @@ TRUSTED = 0.6
 
 _WINDOW = (9, 9)
 _TOLERANCE = 1.0  # pixels of disparity between the two views
+_ISLAND = 200  # pixels: a chance likeness spreads over a window or two
 _FAINTEST = 4.0  # mean squared Sobel response: a slope of a quarter of a grey level a pixel
 
 
@@ -17,12 +18,15 @@ def left_right_confidence(left: Array, right: Array, disparity: Array) -> Array:
     """How far the right image bears out `disparity` (H x W, x_left - x_right): float32, 0..1.
 
     It is 0 where the match falls outside the right image, where a nearer surface hides it, and
-    where the disparity is not finite. Elsewhere it is the likeness of the two views at the match.
+    where the disparity is not finite. Elsewhere it is the likeness of the two views at the match,
+    unless that holds only on a small island.
     """
     target = np.arange(disparity.shape[1], dtype=np.float32) - disparity.astype(np.float32)
     inside = (target >= -0.5) & (target < disparity.shape[1] - 0.5)
     target = np.where(inside, target, np.float32(-1))
-    return _likeness(left, right, target) * _in_sight(disparity, target, inside)
+    confidence = _likeness(left, right, target) * _in_sight(disparity, target, inside)
+    confidence[_islands(disparity, confidence >= TRUSTED)] = 0
+    return confidence
 
 
 def _in_sight(disparity: Array, target: Array, inside: Array) -> Array:
@@ -45,3 +49,10 @@ def _likeness(left: Array, right: Array, target: Array) -> Array:
     ours, theirs = (slope - cv2.blur(slope, _WINDOW) for slope in (ours, theirs))
     energies = [cv2.blur(slope * slope, _WINDOW) + _FAINTEST for slope in (ours, theirs)]
     return np.clip(cv2.blur(ours * theirs, _WINDOW) / np.sqrt(energies[0] * energies[1]), 0, 1)
+
+
+def _islands(disparity: Array, trusted: Array) -> Array:
+    """The trusted pixels that join up, in steps of about a pixel of disparity, with few others."""
+    gap = np.iinfo(np.int16).min
+    halves = np.where(trusted, np.rint(2 * np.where(trusted, disparity, 0)), gap).astype(np.int16)
+    return trusted & (cv2.filterSpeckles(halves, gap, _ISLAND, 2)[0] == gap)

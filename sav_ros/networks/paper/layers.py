@@ -10,7 +10,7 @@ from torch.nn import functional
 FRAMES, ROWS = 1, 2
 
 # Pixels in one chunk: about a last-level cache of activations, or enough to keep a GPU busy.
-_CPU_CHUNK, _GPU_CHUNK = 2**12, 2**18
+_CPU_CHUNK, _GPU_CHUNK = 2**11, 2**18
 
 
 def as_images(operation: Callable[[Tensor], Tensor], clip: Tensor) -> Tensor:
@@ -93,7 +93,17 @@ class ClipConv(nn.Conv3d):
         self.weight.data = self.weight.data.contiguous(memory_format=torch.channels_last_3d)
 
     def forward(self, clip: Tensor) -> Tensor:
+        # A flat kernel runs in 2-D: for thin chunks, torch's 3-D convolution is five times slower.
+        if self.kernel_size[0] == 1:
+            return self._flat(clip, self.weight[:, :, 0])
+        if self.kernel_size[1:] == (1, 1):
+            frames_by_pixels = self._flat(clip.flatten(2, 3)[:, None], self.weight[..., 0])
+            return frames_by_pixels[:, 0].unflatten(2, clip.shape[2:4])
         return super().forward(clip.movedim(-1, 1)).movedim(1, -1)
+
+    def _flat(self, clip: Tensor, weight: Tensor) -> Tensor:
+        padding = [side // 2 for side in weight.shape[2:]]
+        return as_images(lambda x: functional.conv2d(x, weight, self.bias, padding=padding), clip)
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

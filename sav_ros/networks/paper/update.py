@@ -22,9 +22,12 @@ class MotionEncoder(nn.Module):
         self.joint = _rectified(Conv(2 * width, width - 2, 3))
 
     def forward(self, correlation: Tensor, disparity: Tensor) -> Tensor:
+        # Nothing bounds the products, so they could overflow half precision.
+        with torch.autocast(correlation.device.type, enabled=False):
+            compressed = self.compress(correlation)
         # The weights are shaped for optical flow, whose vertical part is held at zero.
         flow = functional.pad(disparity, (0, 1))
-        both = torch.cat([self.correlation(self.compress(correlation)), self.flow(flow)], -1)
+        both = torch.cat([self.correlation(compressed), self.flow(flow)], -1)
         return torch.cat([self.joint(both), flow], -1)
 
 

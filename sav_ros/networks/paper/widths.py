@@ -20,5 +20,5 @@ class Widths:
 
 
 PUBLISHED = Widths()
-NARROW = Widths(hidden=16, tokens=64, blocks=4, pyramid=(8, 16, 32, 32), fusion=32)
+NARROW = Widths(hidden=16, tokens=64, blocks=4, pyramid=(8, 16, 32, 64), fusion=32)
 """Every part of the network, small enough to train in a test."""
