@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.matching.warping import facing, jacobian, mapped
+from sav_ros.matching.warping import facing, homogeneous, jacobian, mapped
 
 _MIN_MATCHES = 6
 _MAX_TILT = 25
@@ -61,8 +61,8 @@ def standard_error(matrix: Array, source: Array, target: Array, points: Array) -
 
 def _slopes(matrix: Array, points: Array) -> Array:
     """N x 2 x 9: how each mapped point moves with each entry of the matrix."""
-    homogeneous = np.column_stack([points, np.ones(len(points))])
-    scaled = homogeneous / (homogeneous @ matrix[2])[:, None]
+    scaled = homogeneous(points)
+    scaled /= (scaled @ matrix[2])[:, None]
     slopes = np.zeros((len(points), 2, 9))
     slopes[:, 0, :3] = slopes[:, 1, 3:6] = scaled
     slopes[:, :, 6:] = -(scaled @ matrix[:2].T)[:, :, None] * scaled[:, None]

@@ -54,6 +54,17 @@ def aligned(
     return found.astype(np.float64), np.where(kept.ravel(), np.einsum("ij,ij->i", a, b), -1)
 
 
+def row_correlations(left: Array, right: Array, point: Array, last: float, side: int) -> Array:
+    """The correlation of the patch at a pixel of `left` along the same row of `right`.
+
+    Entry k is for column k + side // 2, up to about column `last`. The patch must fit in `left`.
+    """
+    (x, y), half = point.astype(int), side // 2
+    rows = slice(y - half, y + half + 1)
+    strip = right[rows, : max(int(last) + half + 2, side)]
+    return cv2.matchTemplate(strip, left[rows, x - half : x + half + 1], cv2.TM_CCOEFF_NORMED)[0]
+
+
 def _unit_patches(grey: Array, points: Array, side: int) -> Array:
     patches = patches_at(grey, points, side).reshape(len(points), -1).astype(np.float32)
     patches -= patches.mean(axis=1, keepdims=True)

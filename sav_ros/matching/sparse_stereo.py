@@ -4,7 +4,13 @@ import cv2
 import numpy as np
 
 from sav_ros.images import Array, to_grey
-from sav_ros.matching.patches import aligned, contrast_normalised, patches_at, strongest_corners
+from sav_ros.matching.patches import (
+    aligned,
+    contrast_normalised,
+    patches_at,
+    row_correlations,
+    strongest_corners,
+)
 from sav_ros.matching.warping import inside, mapped, resized
 
 _SEARCH_PIXELS = 90_000
@@ -31,10 +37,14 @@ def sparse_matches(left: Array, right: Array, infinity_shift: float) -> tuple[Ar
     small = contrast_normalised(small_left), contrast_normalised(small_right)
     found, correlation = aligned(*small, points, guesses, _PATCH)
     kept = (correlation > _MIN_CORRELATION) & inside(found, small_right.shape, _PATCH // 2)
-    farthest = points[:, 0] - infinity_shift * shrink[0, 0]
-    surprising = (np.abs(found[:, 1] - points[:, 1]) > 2) | (found[:, 0] > farthest + 1)
-    for k in np.flatnonzero(kept & surprising):
-        kept[k] = _best_on_row(*small, points[k], farthest[k]) < correlation[k] - _RIVAL_MARGIN
+    off_row = np.abs(found[:, 1] - points[:, 1]) > 2
+    beyond = points[:, 0] - found[:, 0] < infinity_shift * shrink[0, 0] - 1
+    for k in np.flatnonzero(kept & (off_row | beyond)):
+        rivals = row_correlations(*small, points[k], small_right.shape[1], _PATCH)
+        if not off_row[k]:
+            own = round(found[k, 0]) - _PATCH // 2
+            rivals[max(own - 3, 0) : own + 4] = -1
+        kept[k] = rivals.max() < correlation[k] - _RIVAL_MARGIN
     points, found = points[kept], found[kept]
     kept = _agrees_with_neighbours(points, found)
     enlarge = np.linalg.inv(shrink)
@@ -71,17 +81,8 @@ def _corner_matches(left: Array, right: Array) -> tuple[Array, Array]:
     return points_left[best], points_right[nearest[best, 0]]
 
 
-def _best_on_row(left: Array, right: Array, point: Array, farthest: float) -> float:
-    """The best correlation of a left patch where a sound rig would show it, left of `farthest`."""
-    (x, y), half = point.astype(int), _PATCH // 2
-    rows = slice(y - half, y + half + 1)
-    strip = right[rows, : max(int(farthest) + half + 2, _PATCH)]
-    patch = left[rows, x - half : x + half + 1]
-    return float(cv2.matchTemplate(strip, patch, cv2.TM_CCOEFF_NORMED).max())
-
-
 def _agrees_with_neighbours(points: Array, found: Array) -> Array:
-    """Whatever is wrong with a rig, the row error changes slowly over the image; chance does not."""
+    """However wrong a rig is, its row error changes slowly over the image. Chance jumps."""
     drop = found[:, 1] - points[:, 1]
     nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1:7]
     return (np.abs(drop[nearest] - drop[:, None]) < 2).sum(axis=1) >= 2

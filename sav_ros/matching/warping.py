@@ -9,6 +9,11 @@ from sav_ros.images import Array
 _PIXEL_BLUR = 0.6
 
 
+def homogeneous(points: Array) -> Array:
+    """N x 2 points as N x 3, with a third term of 1."""
+    return np.column_stack([points, np.ones(len(points))])
+
+
 def mapped(matrix: Array, points: Array) -> Array:
     """N x 2 points under `matrix`; NaN where they fall behind the camera (third term <= 0)."""
     projected = points @ matrix[:, :2].T + matrix[:, 2]
