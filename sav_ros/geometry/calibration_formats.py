@@ -204,7 +204,7 @@ def _zed(document: Document, choices: Choices) -> StereoRig:
             _named_camera(document, f"left_cam_{mode}.{{}}"),
             _named_camera(document, f"right_cam_{mode}.{{}}"),
             [stereo(f"{axis}_{mode}") for axis in ("rx", "cv", "rz")],
-            [-stereo("baseline"), stereo(f"ty_{mode}", "ty"), stereo(f"tz_{mode}", "tz")],
+            [-stereo(f"{name}_{mode}", name) for name in ("baseline", "ty", "tz")],
             size,
             units="mm",
         )
