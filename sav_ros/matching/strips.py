@@ -16,6 +16,7 @@ from sav_ros.images import Array
 
 TEMPLATE_RADIUS = 6
 MAX_TANGENT = 6.0  # 80 degrees from straight ahead
+MIN_VARIANCE = 0.01  # Of grey levels: a window with less is flat.
 _KNOT = 8  # The lens is evaluated every so many samples, and interpolated between.
 
 
@@ -182,7 +183,9 @@ def correlate(patch: Array, strip: Array, weights: Array) -> Array:
                 scores[k] += weighted * deviation
     for k in range(count):
         variance = squares[k] - total[k] * total[k]
-        scores[k] = scores[k] / math.sqrt(spread * variance) if min(spread, variance) > 0.01 else 0
+        scores[k] = (
+            scores[k] / math.sqrt(spread * variance) if min(spread, variance) > MIN_VARIANCE else 0
+        )
     return scores
 
 
