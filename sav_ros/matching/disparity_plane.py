@@ -10,7 +10,8 @@ from sav_ros.matching.warping import homogeneous, inside
 
 # Patches overlap, so that about this many of them share each error.
 PATCHES_PER_ERROR = 4
-MIN_NOISE_PX = 0.01
+# Interpolation bias follows the fraction of the disparity, so no number of patches removes it.
+SHARED_ERROR_PX = 0.01
 
 _PATCH = 15
 _SEEDS = 100
@@ -42,9 +43,10 @@ def disparity_plane(
             miss = np.abs(found - design @ affine.T).max(axis=1)
             weighted = design.T / (1 + (miss / (2 * np.median(miss) + 0.01)) ** 2)
             affine = np.linalg.lstsq(weighted @ design, weighted @ found, None)[0].T
-    noise = max(1.48 * np.median(np.abs(found[:, 0] - design @ affine[0])), MIN_NOISE_PX)
+    noise = 1.48 * np.median(np.abs(found[:, 0] - design @ affine[0]))
+    variance = PATCHES_PER_ERROR * noise**2 + len(design) * SHARED_ERROR_PX**2
     _, spreads, directions = np.linalg.svd(design, False)
-    deviations = noise * np.sqrt(PATCHES_PER_ERROR) * directions / spreads[:, None]
+    deviations = np.sqrt(variance) * directions / spreads[:, None]
     return (1, 0, -infinity_shift) - affine[0], deviations
 
 

@@ -31,9 +31,14 @@ def candidate_matches(fixed: Array, moving: Array) -> Iterator[Matches]:
     """Matches between two grey images, from ever more thorough searches, lazily."""
     views = _Views(fixed), _Views(moving)
     for side, tilts in _SEARCHES:
-        scales = [min(side / np.sqrt(image.size), 1.0) for image in (fixed, moving)]
+        scales = [_scale(image, side) for image in (fixed, moving)]
         a, b = (view.features(scale, tilts) for view, scale in zip(views, scales, strict=True))
         yield Matches(*_matched(*a, *b, _SAME_PLACE_PX / scales[1]), tolerance=3 / scales[1])
+
+
+def _scale(grey: Array, side: int) -> float:
+    """Length counts as well as area: a long strip, once turned, fills a huge view."""
+    return min(side / np.sqrt(grey.size), 2 * side / max(grey.shape), 1.0)
 
 
 class _Views:

@@ -11,7 +11,7 @@ from sav_ros.matching.homography import consensus, standard_error
 from sav_ros.matching.refinement import FINE_ROUNDS, ROUGH_ROUNDS, Alignment, overlap, refined
 from sav_ros.matching.warping import corners, mapped
 
-MIN_SIDE = 48
+MIN_SIDE = 64
 
 # Shares of the overlap's patches that agree: enough to end the search, and the least accepted.
 _CONVINCING = 0.5

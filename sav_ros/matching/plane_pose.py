@@ -8,7 +8,7 @@ import numpy as np
 from sav_ros.geometry.rectification import Rectifier, rectification
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array, checked, to_grey
-from sav_ros.matching.disparity_plane import MIN_NOISE_PX, PATCHES_PER_ERROR, disparity_plane
+from sav_ros.matching.disparity_plane import PATCHES_PER_ERROR, SHARED_ERROR_PX, disparity_plane
 from sav_ros.matching.planar import Registration, RegistrationError, register_planar
 from sav_ros.matching.warping import corners, homogeneous, mapped
 
@@ -127,7 +127,7 @@ class _Evidence:
             return np.vstack([pitch * np.exp(state[3]) * turned.T[:2], start[2] + state[4:]])
 
         scatter = self.found.residual_px / np.sqrt(2)
-        noise = max(scatter, MIN_NOISE_PX) * np.sqrt(PATCHES_PER_ERROR)
+        noise = max(scatter, SHARED_ERROR_PX) * np.sqrt(PATCHES_PER_ERROR)
         state, nudge = np.zeros(7), 1e-6
         for _ in range(6):
             misfit = self._misfit(placed(state), noise)

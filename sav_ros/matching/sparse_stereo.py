@@ -21,6 +21,7 @@ _PATCH = 11
 _TILE = 24
 _MIN_CORRELATION = 0.8
 _RIVAL_MARGIN = 0.08
+_ENOUGH_SURPRISES = 70
 _NONE = np.empty((0, 2)), np.empty((0, 2))
 
 
@@ -39,12 +40,17 @@ def sparse_matches(left: Array, right: Array, infinity_shift: float) -> tuple[Ar
     kept = (correlation > _MIN_CORRELATION) & inside(found, small_right.shape, _PATCH // 2)
     off_row = np.abs(found[:, 1] - points[:, 1]) > 2
     beyond = points[:, 0] - found[:, 0] < infinity_shift * shrink[0, 0] - 1
+    confirmed = 0
     for k in np.flatnonzero(kept & (off_row | beyond)):
+        if confirmed == _ENOUGH_SURPRISES:
+            kept[k:] = False  # the unsurprising ones too, to keep the proportions
+            break
         rivals = row_correlations(*small, points[k], small_right.shape[1], _PATCH)
         if not off_row[k]:
             own = round(found[k, 0]) - _PATCH // 2
             rivals[max(own - 3, 0) : own + 4] = -1
         kept[k] = rivals.max() < correlation[k] - _RIVAL_MARGIN
+        confirmed += kept[k]
     points, found = points[kept], found[kept]
     kept = _agrees_with_neighbours(points, found)
     enlarge = np.linalg.inv(shrink)

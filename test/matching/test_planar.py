@@ -69,7 +69,7 @@ def test_the_error_estimate_grows_when_the_sheet_is_bent():
     [
         poster(3),
         np.full((200, 200), 90, np.uint8),
-        np.random.default_rng(0).integers(256, size=(48, 900), dtype=np.uint8),
+        np.random.default_rng(0).integers(256, size=(64, 900), dtype=np.uint8),
     ],
     ids=["another picture", "blank", "noise"],
 )
