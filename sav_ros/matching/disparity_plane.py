@@ -32,7 +32,7 @@ def disparity_plane(
     affine = _rough_affine(first, contrast_normalised(right), points, infinity_shift)
     # With the plane's slant undone, patches look alike in both views and align without bias.
     for _ in range(2):
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         second = cv2.warpAffine(right, affine, left.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
         found, correlation = aligned(first, contrast_normalised(second), points, points, _PATCH)
         found = homogeneous(found) @ affine.T

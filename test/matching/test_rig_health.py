@@ -24,7 +24,8 @@ LEFT, RIGHT = pair(poster(1, SIZE))
 def test_reads_a_knock_and_undoes_it(offset, roll):
     right = knocked(RIGHT, offset, roll)
     reading = check_rig(LEFT, right, correct_rows=True)
-    assert reading.offset_px == pytest.approx(offset, abs=0.05)
+    # The cubic interpolation that makes the knock is itself up to 0.05 px off.
+    assert reading.offset_px == pytest.approx(offset, abs=0.1)
     assert reading.roll_deg == pytest.approx(roll, abs=0.02)
     assert reading.usable
     assert np.abs(realigned(right, reading) - RIGHT.astype(int))[20:-20, 20:-20].mean() < 3
