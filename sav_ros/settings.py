@@ -21,6 +21,13 @@ class Rule:
     bounds: tuple[float, float] | None
     choices: tuple[Any, ...]
 
+    @property
+    def allowed(self) -> str:
+        """The choices or the bounds in words; empty if there are none."""
+        if self.choices:
+            return f"one of {', '.join(map(repr, self.choices))}"
+        return "from {} to {}".format(*self.bounds) if self.bounds else ""
+
     def checked(self, name: str, value: Any) -> Any:
         """Return `value` in the setting's own type, or raise `SettingsError`."""
         kind = type(self.default)
@@ -30,12 +37,9 @@ class Rule:
         if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
             raise SettingsError(f"{name} is {value!r}; it must be of type {kind.__name__}")
         value = kind(value)
-        if self.choices and value not in self.choices:
-            choices = ", ".join(map(repr, self.choices))
-            raise SettingsError(f"{name} is {value!r}; it must be one of {choices}")
-        if self.bounds and not self.bounds[0] <= value <= self.bounds[1]:
-            low, high = self.bounds
-            raise SettingsError(f"{name} is {value}; it must be from {low} to {high}")
+        unlisted = self.choices and value not in self.choices
+        if unlisted or (self.bounds and not self.bounds[0] <= value <= self.bounds[1]):
+            raise SettingsError(f"{name} is {value!r}; it must be {self.allowed}")
         return value
 
 
@@ -61,6 +65,10 @@ class Settings:
     def rules(cls) -> Iterator[tuple[str, Rule]]:
         """Each setting's name and rule."""
         return ((item.name, item.metadata["rule"]) for item in fields(cls))
+
+    def part(self, kind: type[S]) -> S:
+        """The settings of one of this class's bases."""
+        return kind.picked_from(vars(self))
 
     @classmethod
     def picked_from(cls: type[S], values: Mapping[str, Any]) -> S:

@@ -10,6 +10,7 @@ import torch
 
 from sav_ros.errors import InputError, SettingsError
 from sav_ros.images import Array, size_text, to_grey, to_rgb
+from sav_ros.networks.devices import torch_device
 from sav_ros.networks.paper.checkpoint import load_network
 from sav_ros.networks.paper.network import Encoded
 from sav_ros.networks.paper.prior import MAX_FRAMES
@@ -33,7 +34,7 @@ class PaperModel:
     def __init__(self, settings: MatcherSettings) -> None:
         _check(settings)
         self._settings = settings
-        self._device = _device(settings.device)
+        self._device = torch_device(settings.device)
         self._network = load_network(settings.weights).to(self._device)
         self._recent: deque[_Frame] = deque(maxlen=settings.window)
         self._owed = 0
@@ -111,7 +112,7 @@ class PaperModel:
     def _inference(self) -> Iterator[None]:
         """No gradients, our thread count and, on CUDA, mixed precision; all undone afterwards."""
         threads, kind = torch.get_num_threads(), self._device.type
-        torch.set_num_threads(self._settings.threads or min(threads, 4))
+        torch.set_num_threads(self._settings.thread_count)
         try:
             with torch.inference_mode(), torch.autocast(kind, enabled=kind == "cuda"):
                 yield
@@ -131,11 +132,3 @@ def _check(settings: MatcherSettings) -> None:
         raise SettingsError(
             f"look_ahead is {settings.look_ahead}; it must be less than window, {settings.window}"
         )
-
-
-def _device(name: str) -> torch.device:
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
-    if name not in present:
-        raise SettingsError(f"device is {name!r}; torch finds only {', '.join(present)}")
-    return torch.device(name)

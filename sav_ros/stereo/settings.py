@@ -42,6 +42,13 @@ class ModelSettings(OpenCvSettings):
     look_ahead: int = setting(0, "paper model: later frames that a live result awaits.", (0, 199))
     min_disparity: int = setting(0, "Smallest disparity searched, pixels.", (-4096, 4096))
 
+    @property
+    def thread_count(self) -> int:
+        """`threads`, with 0 resolved."""
+        import cv2  # its count honours affinity and container limits
+
+        return self.threads or min(cv2.getNumberOfCPUs(), 4)
+
 
 @dataclass(frozen=True)
 class MatcherSettings(ModelSettings):

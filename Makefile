@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The ROS wheels of one environment must not reach the Python of another.
+unexport LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+PACKAGING := pyproject.toml setup.py requirements.txt CMakeLists.txt \
+	$(wildcard msg/* srv/* launch/*.py config/*)
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/sav demo
+
+test: .venv/test-tools
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/test-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+need = @$(1) >/dev/null 2>&1 || { echo "Missing $(2). On Debian or Ubuntu: sudo apt install $(3)"; exit 1; }
+
+.venv/installed: $(PACKAGING)
+	$(call need,$(PYTHON) -c "import sys; assert sys.hexversion >= 0x30A0000",Python 3.10 or newer,python3)
+	$(call need,$(PYTHON) -c "import ensurepip",Python's venv module,python3-venv)
+	$(call need,test -f "$$($(PYTHON) -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h",Python's headers,python3-dev)
+	$(call need,cmake --version,CMake,cmake)
+	$(call need,c++ --version,a C++ compiler,g++)
+	@test -z "$$ROS_DISTRO" || { echo "ROS $$ROS_DISTRO is sourced, and make brings its own. Use a plain shell, or see 'On a robot' in README.md."; exit 1; }
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/test-tools: .venv/installed test/requirements.txt
+	$(BIN)/python -m pip install --quiet --requirement test/requirements.txt
+	touch $@

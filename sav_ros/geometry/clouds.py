@@ -1,0 +1,112 @@
+"""From disparity to depth and points, for a rectified rig."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sav_ros.images import Array
+from sav_ros.simd import kernel
+
+# Of 3 x 3 pixels. A bar two pixels wide has six; a one-pixel seam between two surfaces has three.
+_LEAST_AGREEING = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The left rectified camera in pixels, and the baseline in metres."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    baseline: float
+    infinity_shift: float = 0.0
+    """cx_left - cx_right: the raw pixel shift of a point at infinity."""
+    to_camera: Array = field(default_factory=lambda: np.eye(3))
+    """The rotation from the rectified frame to the frame that the images name."""
+
+    def scaled(self, across: float, down: float) -> "Projection":
+        """For images resized by these factors."""
+        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        fx, fy, shift = self.fx * across, self.fy * down, self.infinity_shift * across
+        return Projection(fx, fy, cx, cy, self.baseline, shift, self.to_camera)
+
+    def depth(self, disparity: Array, valid: Array) -> Array:
+        """Z in metres, float32, from disparity that is 0 at infinity. NaN where there is none."""
+        depth = np.empty_like(disparity)
+        _depth(disparity, valid, np.float32(self.fx * self.baseline), depth)
+        return depth
+
+    @property
+    def rays(self) -> Array:
+        """3 x 3: rays @ (x, y, 1) * Z is a pixel's point in the camera's frame."""
+        inverse = np.linalg.inv([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+        return (self.to_camera @ inverse).astype(np.float32)
+
+
+@kernel
+def _depth(disparity: Array, valid: Array, product: float, out: Array) -> None:
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            known = valid[y, x] & (disparity[y, x] > 0)
+            out[y, x] = product / disparity[y, x] if known else np.float32(np.nan)
+
+
+@kernel
+def fill_points(depth: Array, rays: Array, out: Array) -> None:
+    """Write x y z into the first three of each pixel's floats in `out`, H x W x N."""
+    for y in range(depth.shape[0]):
+        a = rays[:, 1] * np.float32(y) + rays[:, 2]
+        for x in range(depth.shape[1]):
+            for axis in range(3):
+                out[y, x, axis] = (rays[axis, 0] * np.float32(x) + a[axis]) * depth[y, x]
+
+
+@kernel
+def fill_colours(rgb: Array, column: int, out: Array) -> None:
+    """Write 0x00RRGGBB into that column of each pixel's words in `out`, uint32 H x W x N."""
+    for y in range(rgb.shape[0]):
+        for x in range(rgb.shape[1]):
+            red, green = np.uint32(rgb[y, x, 0]), np.uint32(rgb[y, x, 1])
+            out[y, x, column] = red << 16 | green << 8 | rgb[y, x, 2]
+
+
+def obstacle_points(depth: Array, projection: Projection, reach: float, limit: int) -> Array:
+    """At most `limit` points within `reach` metres of depth, float32 N x 3.
+
+    Each block of pixels gives its nearest point, so thin things survive. A point counts only if
+    most of its neighbours lie on its surface, which those of a flying pixel do not.
+    """
+    height, width = depth.shape
+    block = 1
+    while -(-height // block) * -(-width // block) > limit:
+        block += 1
+    product = projection.fx * projection.baseline
+    pixels = _nearest_in_blocks(depth, block, np.float32(reach), np.float32(product))
+    x, y, z = pixels.T
+    return np.ascontiguousarray((projection.rays @ np.stack([x * z, y * z, z])).T)
+
+
+@kernel
+def _nearest_in_blocks(depth: Array, block: int, reach: float, product: float) -> Array:
+    height, width = depth.shape
+    found = np.empty((-(-height // block) * -(-width // block), 3), np.float32)
+    count = 0
+    for top in range(0, height, block):
+        for left in range(0, width, block):
+            nearest = reach
+            for y in range(max(top, 1), min(top + block, height - 1)):
+                for x in range(max(left, 1), min(left + block, width - 1)):
+                    z = depth[y, x]
+                    if not z < nearest:
+                        continue
+                    # The change in depth that three quarters of a pixel of disparity makes here.
+                    step, agreeing = np.float32(0.75) * z * z / product, 0
+                    for v in range(y - 1, y + 2):
+                        for u in range(x - 1, x + 2):
+                            agreeing += abs(depth[v, u] - z) < step
+                    if agreeing >= _LEAST_AGREEING:
+                        nearest = z
+                        found[count, 0], found[count, 1], found[count, 2] = x, y, z
+            count += nearest < reach
+    return found[:count]

@@ -1,0 +1,115 @@
+"""A node's view of the stereo camera: its topics in, captures out."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from sav_ros.nodes.settings import InputSettings
+from sav_ros.nodes.subscription import SILENCE_SECONDS, Subscription, publishers_of, resolved
+from sav_ros.pipeline.capture import Capture
+from sav_ros.pipeline.decoding import stamp_of
+from sav_ros.pipeline.pairing import LEFT, RIGHT, Pairer
+
+
+class CameraInput:
+    """Call `refresh` a few times a second: it follows the publishers as they come and go."""
+
+    def __init__(
+        self, node: Node, settings: InputSettings, take: Callable[[Capture], None]
+    ) -> None:
+        self.settings = settings
+        self.pairer = Pairer(settings)
+        self.raw = settings.images in ("raw", "side_by_side")
+        """Whether the images being taken need rectifying."""
+        self._node, self._take = node, take
+        self._infos: list[Any] = [None, None]
+        self._colours: deque[Any] = deque(maxlen=settings.queue_size)
+        self._paired = time.monotonic()
+
+        spaces = settings.left_namespace, settings.right_namespace
+        images, infos = (
+            (settings.left_image, settings.right_image),
+            (settings.left_info, settings.right_info),
+        )
+        sides = (LEFT,) if settings.images == "side_by_side" else (LEFT, RIGHT)
+        self._images = {
+            raw: [
+                self._image_topic(images[i] or f"{spaces[i]}/{name}", partial(self._on_image, i))
+                for i in sides
+            ]
+            for raw, name in ((False, "image_rect"), (True, "image_raw"))
+        }
+        self._info_topics = [
+            Subscription(
+                node, CameraInfo, resolved(node, infos[i] or f"{spaces[i]}/camera_info"),
+                partial(self._infos.__setitem__, i),
+            )
+            for i in (() if settings.calibration else (LEFT, RIGHT))
+        ]  # fmt: skip
+        colour = settings.color_image or f"{spaces[LEFT]}/image_rect_color"
+        self._colour = self._image_topic(colour, self._colours.append)
+
+    def refresh(self, images: bool = True, colour: bool = False) -> None:
+        """Hold the subscriptions that are wanted, and no others: unread images cost CPU too."""
+        if self.settings.images == "auto":
+            rectified, raw = (self._published(self._images[kind]) for kind in (False, True))
+            self.raw = not rectified and (raw or self.raw) and not self._named()
+        wanted = list(self._info_topics)
+        if images:
+            wanted += self._images[self.raw]
+        else:
+            self._paired = time.monotonic()
+        if images and colour and not self.raw:
+            wanted.append(self._colour)
+        for topic in self._topics():
+            topic.refresh() if topic in wanted else topic.close()
+
+    def close(self) -> None:
+        """Drop every subscription."""
+        for topic in self._topics():
+            topic.close()
+
+    def colour_at(self, stamp: int | None) -> Any:
+        """The colour image with that stamp if it has come, else None. Any thread may ask."""
+        return next((each for each in tuple(self._colours) if stamp_of(each) == stamp), None)
+
+    def problem(self) -> str:
+        """Why no captures are coming; empty if they are."""
+        if time.monotonic() - self._paired <= SILENCE_SECONDS:
+            return ""
+        silent = [topic for topic in self._images[self.raw] if topic.silent]
+        silent += [
+            t for t, info in zip(self._info_topics, self._infos, strict=False) if info is None
+        ]
+        return "; ".join(topic.silence() for topic in silent) or self.pairer.why_unpaired()
+
+    def _topics(self) -> list[Subscription]:
+        return [*self._images[False], *self._images[True], *self._info_topics, self._colour]
+
+    def _named(self) -> bool:
+        return bool(self.settings.left_image or self.settings.right_image)
+
+    def _published(self, topics: list[Subscription]) -> bool:
+        return all(publishers_of(self._node, each.topic) for each in topics)
+
+    def _image_topic(self, name: str, receive: Callable[[Any], None]) -> Subscription:
+        topic = resolved(self._node, name)
+        if self.settings.image_transport == "compressed":
+            topic = topic.removesuffix("/compressed") + "/compressed"
+            return Subscription(self._node, CompressedImage, topic, receive)
+        return Subscription(self._node, Image, topic, receive)
+
+    def _on_image(self, side: int, message: Any) -> None:
+        pair: tuple[int, Any, Any] | None = stamp_of(message), message, None
+        if self.settings.images != "side_by_side":
+            pair = self.pairer.add(side, stamp_of(message), message)
+        if pair is None or (self._info_topics and any(info is None for info in self._infos)):
+            return
+        self._paired = time.monotonic()
+        infos = (self._infos[LEFT], self._infos[RIGHT]) if self._info_topics else None
+        self._take(Capture(*pair, infos, self.raw, pair[1].header.frame_id, self._paired))

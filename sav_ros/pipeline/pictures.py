@@ -1,0 +1,16 @@
+"""Disparity as a picture for people."""
+
+import cv2
+import numpy as np
+
+from sav_ros.images import Array
+
+_RAMP = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_TURBO)[..., ::-1].copy()
+_RAMP[0] = 0
+
+
+def coloured(disparity: Array, valid: Array, limits: tuple[float, float]) -> Array:
+    """RGB from blue at the far limit to red at the near one; black where it is not valid."""
+    low, high = limits
+    shades = ((disparity - low) * np.float32(245 / (high - low)) + 10).clip(10, 255)
+    return cv2.applyColorMap(shades.astype(np.uint8) * valid, _RAMP)

@@ -1,0 +1,49 @@
+"""The settings between a camera's messages and the matcher, and between it and our messages."""
+
+from dataclasses import dataclass
+
+from sav_ros.settings import Settings, setting
+from sav_ros.stereo.settings import MAX_RANGE, ModelSettings
+
+
+@dataclass(frozen=True)
+class CameraSettings(Settings):
+    """What the images are, how they pair up, and where their calibration comes from."""
+
+    images: str = setting(
+        "auto",
+        "What the camera gives. auto takes rectified images where there are any, else raw ones.",
+        choices=("auto", "rectified", "raw", "side_by_side"),
+    )
+    calibration: str = setting("", "A calibration file or folder, used in place of camera_info.")
+    right_calibration: str = setting("", "The right camera's file, where each has its own.")
+    units: str = setting("m", "The calibration's unit of length.", choices=("m", "cm", "mm", "in"))
+    baseline: float = setting(0.0, "Metres; overrides the calibration's. 0 keeps it.", (0, 5))
+    queue_size: int = setting(5, "Images a side that may await their partner.", (1, 1000))
+    approximate_sync: bool = setting(False, "Pair images whose stamps differ.")
+    approximate_sync_tolerance_seconds: float = setting(
+        0.0, "The largest such difference. 0 is half a frame.", (0, 10)
+    )
+
+
+@dataclass(frozen=True)
+class DepthSettings(CameraSettings, ModelSettings):
+    """From images to depth. Disparities here are 0 at infinity, in pixels after `downscale`."""
+
+    disparity_range: int = setting(
+        0, "Disparities searched. 0 is a fifth of the image's width.", (0, MAX_RANGE)
+    )
+    min_depth: float = setting(
+        0.0, "Metres; if not 0, sets the range so as to see things this near.", (0, 1000)
+    )
+    downscale: float = setting(1.0, "Divide width and height by this before matching.", (1, 16))
+    correct_rows: bool = setting(False, "Realign the rows of a knocked rig, and keep warning.")
+
+
+@dataclass(frozen=True)
+class CloudSettings(Settings):
+    """The layout of `points2`, and the extent of `obstacles`."""
+
+    use_color: bool = setting(True, "Give each point of points2 its colour.")
+    avoid_point_cloud_padding: bool = setting(False, "Pack points2 tightly: about half the size.")
+    obstacle_range: float = setting(5.0, "Metres of depth that obstacles covers.", (0.1, 1000))

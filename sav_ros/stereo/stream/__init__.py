@@ -1,0 +1,1 @@
+"""The stream model: a classical first match, refined by a small recurrent network."""

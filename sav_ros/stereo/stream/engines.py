@@ -1,0 +1,48 @@
+"""What runs a stage: ONNX Runtime on a CPU, or torch on a GPU. Bytes in, bytes out."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sav_ros.errors import needs_extra
+from sav_ros.images import Array
+from sav_ros.stereo.stream.weights import StreamWeights
+
+Engine = Callable[[Array], list[Array]]
+"""From one stage's evidence to its outputs, each 1 x h x w x channels."""
+
+
+def onnx_engines(weights: StreamWeights, threads: int) -> list[Engine]:
+    """The int8 graphs."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Otherwise its idle threads keep spinning on the cores that the kernels need next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    providers = ["CPUExecutionProvider"]
+    sessions = (onnxruntime.InferenceSession(g, options, providers) for g in weights.graphs)
+    return [partial(_run_session, session) for session in sessions]
+
+
+def _run_session(session: Any, evidence: Array) -> list[Array]:
+    return session.run(None, {"evidence": evidence})
+
+
+def torch_engines(weights: StreamWeights, device: str) -> list[Engine]:
+    """The float network."""
+    with needs_extra("torch", f"device {device!r}"):
+        import torch
+
+        from sav_ros.networks.devices import torch_device
+        from sav_ros.networks.stream import StreamNetwork, from_bytes, to_bytes
+
+    target = torch_device(device)
+    network = StreamNetwork.holding(weights.tensors).to(target)
+
+    @torch.inference_mode()
+    def run(stage: torch.nn.Module, evidence: Array) -> list[Array]:
+        outputs = stage(from_bytes(torch.from_numpy(evidence).to(target)))
+        return [output.cpu().numpy() for output in to_bytes(outputs)]
+
+    return [partial(run, stage) for stage in network.stages]

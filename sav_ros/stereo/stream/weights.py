@@ -1,0 +1,44 @@
+"""The stream model's weights file: one .npz that serves both inference and further training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from sav_ros.errors import InputError
+from sav_ros.images import Array
+from sav_ros.networks.layout import STAGES
+
+FORMAT = 1
+SHIPPED = Path(__file__).with_name("weights.npz")
+
+
+@dataclass(frozen=True)
+class StreamWeights:
+    """The same network twice over."""
+
+    graphs: list[bytes]
+    """An int8 ONNX graph for each stage."""
+    tensors: dict[str, Array]
+    """The torch state dict, as float16."""
+
+    @classmethod
+    def load(cls, path: str | Path) -> "StreamWeights":
+        """Read a file that `save` wrote."""
+        try:
+            with np.load(path) as stored:
+                if stored["format"] != FORMAT:
+                    raise InputError(f"{path} has format {stored['format']}; this is {FORMAT}")
+                graphs = [stored[f"graph{i}"].tobytes() for i in range(len(STAGES))]
+                return cls(graphs, {k: stored[k] for k in stored if k.startswith("stages.")})
+        except OSError as error:
+            raise InputError(f"cannot read the weights {path}: {error.strerror}") from error
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a stream model that `sav export` wrote") from error
+
+    def save(self, path: Path) -> None:
+        """Write to exactly this path."""
+        arrays = {f"graph{i}": np.frombuffer(g, np.uint8) for i, g in enumerate(self.graphs)}
+        with path.open("wb") as file:
+            np.savez_compressed(file, format=FORMAT, **arrays, **self.tensors)  # type: ignore[arg-type]

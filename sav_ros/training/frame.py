@@ -1,0 +1,19 @@
+"""One training example."""
+
+from dataclasses import dataclass
+
+from sav_ros.images import Array
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A rectified pair with its truth. A clip is a run of frames with one search range."""
+
+    left: Array
+    right: Array
+    truth: Array
+    """float32 H x W disparity; NaN where it is unknown."""
+    hopeless: Array
+    """bool H x W: no match can be found here, so the right confidence is 0."""
+    search: tuple[int, int]
+    """The range to search, in pixels."""

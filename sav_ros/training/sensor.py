@@ -1,0 +1,65 @@
+"""What real cameras add to a rendering: blur, exposure, noise and a projector's dots."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from sav_ros.images import Array, to_grey
+from sav_ros.training.scenes import log_uniform
+
+
+@cache
+def _grain() -> Array:
+    # Drawing fresh noise for every frame would take longer than rendering it.
+    return np.random.default_rng(0).standard_normal(1 << 23, np.float32)
+
+
+class Sensor:
+    """A random pair of cameras that differ slightly from each other."""
+
+    def __init__(self, rng: Generator, size: tuple[int, int], enlargement: float = 1.0) -> None:
+        """`enlargement` imitates pictures that were taken smaller and scaled up."""
+        self._rng, self._size = rng, size
+        self._native = round(size[0] / enlargement), round(size[1] / enlargement)
+        self._dots = _dots(rng, size) if rng.random() < 0.07 else None
+        self._grey = self._dots is not None or rng.random() < 0.22
+        self._blur = rng.uniform(0.35, 0.9) * np.exp(rng.normal(0, 0.1, 2))
+        self._noise = log_uniform(rng, 0.5, 5)
+        gain, gamma = np.exp(rng.normal((0.1, 0), (0.3, 0.2)))
+        mismatch = rng.choice([0.01, 0.03, 0.03, 0.2])
+        self._curves = []
+        for _ in range(2):
+            balance = gain * np.exp(rng.normal(0, mismatch) + rng.normal(0, mismatch / 4, 3))
+            curve = (np.linspace(0, 1, 256)[:, None] * balance) ** (
+                gamma + rng.normal(0, mismatch / 3)
+            )
+            self._curves.append(np.clip(curve * 255, 0, 255).astype(np.uint8)[None])
+
+    def expose(self, side: int, image: Array, disparity: Array) -> Array:
+        """The light that reaches camera `side`, 0 or 1, before any noise."""
+        if self._dots is not None:
+            # The projector sits midway between the cameras.
+            x, y = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in self._size))
+            x += disparity * np.float32(side - 0.5)
+            lit = cv2.remap(self._dots, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+            image = np.minimum(image * lit[..., None], 255).astype(np.uint8)
+        image = cv2.GaussianBlur(image, (5, 5), self._blur[side])
+        image = cv2.LUT(
+            cv2.resize(image, self._native, interpolation=cv2.INTER_AREA), self._curves[side]
+        )
+        return to_grey(image) if self._grey else image
+
+    def read(self, exposed: Array) -> Array:
+        """One noisy picture of that light."""
+        start = self._rng.integers(len(_grain()) - exposed.size)
+        noise = _grain()[start : start + exposed.size].reshape(exposed.shape)
+        image = cv2.addWeighted(exposed, 1, noise, self._noise, 0, dtype=cv2.CV_8U)
+        return cv2.resize(image, self._size, interpolation=cv2.INTER_CUBIC)
+
+
+def _dots(rng: Generator, size: tuple[int, int]) -> Array:
+    spots = (rng.random(size[::-1]) < log_uniform(rng, 0.005, 0.05)).astype(np.float32)
+    spots = cv2.GaussianBlur(spots, (0, 0), rng.uniform(0.7, 1.6))
+    return np.float32(rng.uniform(0.3, 0.9)) + spots * np.float32(rng.uniform(1, 4) / spots.max())
