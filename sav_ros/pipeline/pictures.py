@@ -5,7 +5,8 @@ import numpy as np
 
 from sav_ros.images import Array
 
-_RAMP = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_TURBO)[..., ::-1].copy()
+_SHADES = np.arange(256, dtype=np.uint8)[:, None]
+_RAMP = cv2.applyColorMap(_SHADES, cv2.COLORMAP_TURBO)[..., ::-1].copy()
 _RAMP[0] = 0
 
 

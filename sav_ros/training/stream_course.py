@@ -25,6 +25,8 @@ Clips = Callable[[Generator], Iterator[Frame]]
 _RATE = 2e-3
 _STAGE_WEIGHTS = 0.35, 0.5, 0.7
 _CUT_SHARE = 0.15
+# What a change costs beside an error where depth held still, by stride. More, and errors freeze.
+_STILLNESS = {8: 0.1, 4: 0.1, 2: 0.12, 1: 0.3}
 
 
 class _Lane:
@@ -52,13 +54,17 @@ class _Lane:
             pool(self.truth[stride // 2], self.truth[stride], level.stage.window)
         if not self.cascade.memory.usable:
             before = {}
-        self.still = {k: np.abs(now - before.get(k, np.nan)) < 0.1 for k, now in self.truth.items()}
+        self.stillness = {
+            stride: (np.abs(now - before.get(stride, np.nan)) < 0.1) * np.float32(_STILLNESS[stride])
+            for stride, now in self.truth.items()
+        }
 
     def at(self, corner: int) -> list[Array]:
-        """The last result, the truth, and the still and hopeless masks, at one pixel a cell."""
+        """The last result and this one, truth, stillness and hopelessness, at one pixel a cell."""
         pixels, memory = np.s_[corner // 2 :: 2, corner % 2 :: 2], self.cascade.memory
         past = memory.disparity[pixels] if memory.usable else self.cascade.levels[-1].disparity
-        return [past, self.truth[1][pixels], self.still[1][pixels], self.hopeless[pixels]]
+        maps = self.cascade.disparity, self.truth[1], self.stillness[1], self.hopeless
+        return [past, *(each[pixels] for each in maps)]
 
 
 class StreamCourse:
@@ -75,10 +81,8 @@ class StreamCourse:
         quick = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
         self._dtype = torch.bfloat16 if quick else torch.float32
         fuse = partial(torch.compile, dynamic=False, disable=not settings.compile)
-        self._stage_loss, self._output_loss = (
-            fuse(stream_loss.stage_loss),
-            fuse(stream_loss.output_loss),
-        )
+        self._stage_loss = fuse(stream_loss.stage_loss)
+        self._output_loss = fuse(stream_loss.output_loss)
 
         # Muon takes matrices, so it gets views of the kernels. It suits hidden layers only.
         layers = [m for stage in self.network.stages for m in stage.body.modules()]
@@ -108,18 +112,15 @@ class StreamCourse:
             with torch.autocast(self._device.type, torch.bfloat16, self._dtype == torch.bfloat16):
                 outputs = self.network.stages[index](evidence)
             answers = (output.cpu().numpy() for output in to_bytes(outputs))
-            each(
-                *(
-                    partial(lane.cascade.answer, index, *a)
-                    for lane, *a in zip(lanes, *answers, strict=True)
-                )
-            )
+            rows = zip(lanes, *answers, strict=True)
+            each(*(partial(lane.cascade.answer, index, *row) for lane, *row in rows))
             scores, features = outputs[0].contiguous().float(), outputs[-1]
             total = total + _STAGE_WEIGHTS[index] * self._stage_loss(
                 scores,
                 self._batch([lane.cascade.levels[index].candidates for lane in lanes]),
+                self._maps([lane.cascade.levels[index].disparity for lane in lanes]),
                 self._maps([lane.truth[stage.stride] for lane in lanes]),
-                self._maps([lane.still[stage.stride] for lane in lanes]),
+                self._maps([lane.stillness[stage.stride] for lane in lanes]),
                 stage.window,
                 stage.reach,
             )

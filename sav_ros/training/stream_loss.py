@@ -1,7 +1,8 @@
 """The stream model's loss.
 
-The kernels average only the candidates near the likeliest, which passes no gradient to the choice
-itself. So each blend is scored twice: by how likely its weights make the truth, and by its error.
+The kernels average only the candidates on the likeliest surface, which passes no gradient to the
+choice itself. So each blend is scored twice: by how likely it makes the truth, and by its error.
+Maps are B x 1 x h x w, with candidates and their logits along dimension 1.
 """
 
 import torch
@@ -14,12 +15,11 @@ _SCORE_LIMIT = 100 * layout.OUTPUT_STEP  # bytes hold 127 counts either way
 _TRUSTED_ERROR = 1.75
 
 
-def blend(logits: Tensor, candidates: Tensor, window: float) -> Tensor:
-    """The differentiable form of the kernels' blend. Candidates lie along dimension 1."""
-    top = logits.amax(1, keepdim=True).detach()
-    mode = torch.where(logits == top, candidates, -torch.inf).amax(1, keepdim=True)
-    weights = (logits - top).exp() * ((candidates - mode).abs() < window)
-    return (weights * candidates).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
+def blend(logits: Tensor, candidates: Tensor, surface: Tensor, window: float) -> Tensor:
+    """The kernels' blend with a gradient, given the `surface` that they chose."""
+    weights = logits.softmax(1) * ((candidates - surface).abs() < window)
+    offsets = (weights * (candidates - surface)).sum(1, keepdim=True)
+    return surface + offsets / (weights.sum(1, keepdim=True) + 1e-6)
 
 
 def _choice_loss(
@@ -36,15 +36,16 @@ def _choice_loss(
 
 
 def stage_loss(
-    scores: Tensor, candidates: Tensor, truth: Tensor, still: Tensor, window: float, reach: float
-) -> Tensor:
-    """One stage's choice. `truth` and `still` are B x 1 x h x w; `still` is 1 where depth held."""
+    scores: Tensor, candidates: Tensor, chosen: Tensor, truth: Tensor, stillness: Tensor,
+    window: float, reach: float,
+) -> Tensor:  # fmt: skip
+    """One stage's choice. `chosen` is what the kernels made of these scores."""
     count = candidates.shape[1]
-    logits, residual = scores[:, :count], scores[:, count : count + 1]
-    result = blend(logits, candidates, window) + residual * reach
+    logits, residual = scores[:, :count], scores[:, count : count + 1] * reach
+    result = blend(logits, candidates, chosen - residual.detach(), window) + residual
     past = candidates[:, 1:2]
     overflow = (scores.abs() - _SCORE_LIMIT).relu().square().mean()
-    return _choice_loss(logits, candidates, result, truth, past, 0.3 * still, window / 5) + overflow
+    return _choice_loss(logits, candidates, result, truth, past, stillness, window / 5) + overflow
 
 
 def upsampling_inputs(
@@ -61,13 +62,12 @@ def upsampling_inputs(
 
 
 def output_loss(
-    logits: Tensor, candidates: Tensor, confidence: Tensor, truth: Tensor, still: Tensor,
-    hopeless: Tensor,
+    logits: Tensor, candidates: Tensor, confidence: Tensor, chosen: Tensor, truth: Tensor,
+    stillness: Tensor, hopeless: Tensor,
 ) -> Tensor:  # fmt: skip
     """The full-size result and its confidence, at the pixels of `upsampling_inputs`."""
-    result = blend(logits, candidates, layout.UPSAMPLING_WINDOW)
-    choice = _choice_loss(logits, candidates, result, truth, candidates[:, 4:], 0.6 * still, 0.5)
-    error = (result.detach() - truth).abs().nan_to_num(100)
-    right = torch.sigmoid(4 * (_TRUSTED_ERROR - error)) * (1 - hopeless)
+    result = blend(logits, candidates, chosen, layout.UPSAMPLING_WINDOW)
+    choice = _choice_loss(logits, candidates, result, truth, candidates[:, 4:], stillness, 0.5)
+    right = torch.sigmoid(4 * (_TRUSTED_ERROR - (chosen - truth).abs().nan_to_num(100)))
     judged = torch.maximum((truth == truth).float(), hopeless)
-    return choice + binary_cross_entropy_with_logits(confidence, right, judged)
+    return choice + binary_cross_entropy_with_logits(confidence, right * (1 - hopeless), judged)

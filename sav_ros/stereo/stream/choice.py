@@ -53,17 +53,27 @@ def _weight(counts: Vec) -> Vec:
 
 @inline
 def _blend(candidates: Array, at: int, step: int, logits: Array, count: int, window: float) -> Vec:
-    """The softmax mean of the candidates near the likeliest, so that edges stay steps."""
-    top, mode = _counts(logits, 0), load(candidates, at, CELLS)
-    for k in range(1, count):
-        mode = where(_counts(logits, k) > top, load(candidates, at + k * step, CELLS), mode)
-        top = maximum(top, _counts(logits, k))
-    shift = mass = splat(0, float32, CELLS)
+    """The softmax mean of the candidates on the likeliest surface, so that edges stay steps.
+
+    Several candidates often share a surface, so the best one's is weighed against the best rival's.
+    """
+    best = rival = load(candidates, at, CELLS)
+    top = second = splat(-1, int32, CELLS)
     for k in range(count):
-        offset = load(candidates, at + k * step, CELLS) - mode
-        weight = where(magnitude(offset) < window, _weight(_counts(logits, k) - top), 0)
-        shift, mass = shift + weight * offset, mass + weight
-    return mode + shift / mass
+        best = where(_counts(logits, k) > top, load(candidates, at + k * step, CELLS), best)
+        top = maximum(top, _counts(logits, k))
+    for k in range(count):
+        value = load(candidates, at + k * step, CELLS)
+        better = (magnitude(value - best) >= window) & (_counts(logits, k) > second)
+        rival, second = where(better, value, rival), where(better, _counts(logits, k), second)
+    total = mass = rival_total = rival_mass = splat(0, float32, CELLS)
+    for k in range(count):
+        value, weight = load(candidates, at + k * step, CELLS), _weight(_counts(logits, k) - top)
+        near = magnitude(value - best) < window
+        own, other = where(near, weight, 0), where(magnitude(value - rival) < window, weight, 0)
+        total, mass = total + own * value, mass + own
+        rival_total, rival_mass = rival_total + other * value, rival_mass + other
+    return where(rival_mass > mass, rival_total, total) / maximum(mass, rival_mass)
 
 
 @kernel
