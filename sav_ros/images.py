@@ -1,10 +1,12 @@
 """The package's image convention: uint8, H x W grey or H x W x 3 RGB."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from sav_ros.errors import InputError
@@ -52,19 +54,31 @@ def to_8_bits(*images: Array) -> list[Array]:
 def decode_image(data: Array, name: str) -> Array:
     """Grey or RGB, 8 or 16 bits, from the bytes of a PNG, JPEG or other picture file."""
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-    image = cv2.imdecode(data, flags) if data.size else None
+    try:
+        # A few kilobytes can unpack to gigabytes, so the size is read from the header first.
+        with PIL.Image.open(BytesIO(data.tobytes())) as header:
+            width, height = header.size
+    except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
+        raise InputError(f"{name} is not a picture, or is far too large") from error
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"{name} is {width} x {height}; the limit is {MAX_SIDE} a side")
+    image = cv2.imdecode(data, flags)
     if image is None or image.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{name} is not a whole 8-bit or 16-bit picture")
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 
-def read_images(*paths: str | Path) -> list[Array]:
-    """Read picture files that show one scene."""
+def read_image(path: str | Path) -> Array:
+    """A picture file's own 8 or 16 bits."""
     try:
-        images = [decode_image(np.fromfile(path, np.uint8), str(path)) for path in paths]
+        return decode_image(np.fromfile(path, np.uint8), str(path))
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
-    return to_8_bits(*images)
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_images(*paths: str | Path) -> list[Array]:
+    """Read picture files that show one scene, as uint8."""
+    return to_8_bits(*map(read_image, paths))
 
 
 def write_image(path: str | Path, image: Array) -> None:

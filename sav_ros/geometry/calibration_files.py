@@ -29,7 +29,6 @@ _FOLDER_LAYOUTS = (
     ("ost.txt",),
     ("camchain*.yaml",),
     ("*.conf",),
-    ("*.*",),
 )
 
 
@@ -42,13 +41,22 @@ class _Loader(yaml.BaseLoader):
         return super().compose_node(parent, index)
 
 
-def files_in(folder: Path) -> list[Path]:
-    """The file or two files that hold a folder's calibration."""
+def calibration_in(folder: Path) -> list[Path]:
+    """The file or two files in a folder whose names say that they are its calibration, if any."""
     for layout in _FOLDER_LAYOUTS:
         found = [list(folder.glob(pattern)) for pattern in layout]
         if all(len(paths) == 1 for paths in found):
             return [paths[0] for paths in found]
-    raise CalibrationError("the folder does not hold one clear calibration; name its file or files")
+    return []
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files of a folder that is given as a calibration."""
+    if found := calibration_in(folder):
+        return found
+    if len(found := list(folder.glob("*.*"))) != 1:
+        raise CalibrationError("the folder holds no one clear calibration; name its file or files")
+    return found
 
 
 def read_document(path: Path) -> Document:

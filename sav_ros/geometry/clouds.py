@@ -38,10 +38,14 @@ class Projection:
         return depth
 
     @property
+    def matrix(self) -> Array:
+        """K, 3 x 3."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @property
     def rays(self) -> Array:
         """3 x 3: rays @ (x, y, 1) * Z is a pixel's point in the camera's frame."""
-        inverse = np.linalg.inv([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
-        return (self.to_camera @ inverse).astype(np.float32)
+        return (self.to_camera @ np.linalg.inv(self.matrix)).astype(np.float32)
 
 
 @kernel

@@ -14,6 +14,7 @@ from sav_ros.nodes.subscription import SILENCE_SECONDS, Subscription, publishers
 from sav_ros.pipeline.capture import Capture
 from sav_ros.pipeline.decoding import stamp_of
 from sav_ros.pipeline.pairing import LEFT, RIGHT, Pairer
+from sav_ros.pipeline.topics import looks_raw
 
 
 class CameraInput:
@@ -24,7 +25,7 @@ class CameraInput:
     ) -> None:
         self.settings = settings
         self.pairer = Pairer(settings)
-        self.raw = settings.images in ("raw", "side_by_side")
+        self.raw = looks_raw(settings.left_image) if settings.raw is None else settings.raw
         """Whether the images being taken need rectifying."""
         self._node, self._take = node, take
         self._infos: list[Any] = [None, None]
@@ -32,10 +33,8 @@ class CameraInput:
         self._paired = time.monotonic()
 
         spaces = settings.left_namespace, settings.right_namespace
-        images, infos = (
-            (settings.left_image, settings.right_image),
-            (settings.left_info, settings.right_info),
-        )
+        images = settings.left_image, settings.right_image
+        infos = settings.left_info, settings.right_info
         sides = (LEFT,) if settings.images == "side_by_side" else (LEFT, RIGHT)
         self._images = {
             raw: [
@@ -56,9 +55,9 @@ class CameraInput:
 
     def refresh(self, images: bool = True, colour: bool = False) -> None:
         """Hold the subscriptions that are wanted, and no others: unread images cost CPU too."""
-        if self.settings.images == "auto":
+        if self.settings.raw is None and not self.settings.left_image:
             rectified, raw = (self._published(self._images[kind]) for kind in (False, True))
-            self.raw = not rectified and (raw or self.raw) and not self._named()
+            self.raw = not rectified and (raw or self.raw)
         wanted = list(self._info_topics)
         if images:
             wanted += self._images[self.raw]
@@ -74,7 +73,13 @@ class CameraInput:
         for topic in self._topics():
             topic.close()
 
-    def colour_at(self, stamp: int | None) -> Any:
+    def capture(self, stamp: int, left: Any, right: Any) -> Capture:
+        """Two image messages with the calibration that holds now."""
+        known = all(info is not None for info in self._infos)
+        infos = (self._infos[LEFT], self._infos[RIGHT]) if known else None
+        return Capture(stamp, left, right, infos, self.raw, left.header.frame_id, time.monotonic())
+
+    def colour_at(self, stamp: int) -> Any:
         """The colour image with that stamp if it has come, else None. Any thread may ask."""
         return next((each for each in tuple(self._colours) if stamp_of(each) == stamp), None)
 
@@ -91,9 +96,6 @@ class CameraInput:
     def _topics(self) -> list[Subscription]:
         return [*self._images[False], *self._images[True], *self._info_topics, self._colour]
 
-    def _named(self) -> bool:
-        return bool(self.settings.left_image or self.settings.right_image)
-
     def _published(self, topics: list[Subscription]) -> bool:
         return all(publishers_of(self._node, each.topic) for each in topics)
 
@@ -108,8 +110,6 @@ class CameraInput:
         pair: tuple[int, Any, Any] | None = stamp_of(message), message, None
         if self.settings.images != "side_by_side":
             pair = self.pairer.add(side, stamp_of(message), message)
-        if pair is None or (self._info_topics and any(info is None for info in self._infos)):
-            return
-        self._paired = time.monotonic()
-        infos = (self._infos[LEFT], self._infos[RIGHT]) if self._info_topics else None
-        self._take(Capture(*pair, infos, self.raw, pair[1].header.frame_id, self._paired))
+        if pair and ((capture := self.capture(*pair)).infos or self.settings.calibration):
+            self._paired = capture.arrival
+            self._take(capture)

@@ -17,8 +17,11 @@ S = TypeVar("S", bound=Settings)
 class Parameters(Generic[S]):
     """Declares a parameter for each setting, and keeps `settings` up to date."""
 
-    def __init__(self, node: Node, kind: type[S], apply: Callable[[S], None]) -> None:
-        """`apply` gets each run-time change before it holds, and refuses it with a `SavError`."""
+    def __init__(self, node: Node, kind: type[S], apply: Callable[[S], None] | None = None) -> None:
+        """`apply` gets each run-time change before it holds, and refuses it with a `SavError`.
+
+        Without it, the parameters are read-only.
+        """
         values = {}
         for name, rule in kind.rules():
             # Dynamically typed, so that `baseline:=1` may stand for 1.0. The rule checks the type.
@@ -26,6 +29,7 @@ class Parameters(Generic[S]):
                 description=rule.description,
                 additional_constraints=rule.allowed,
                 dynamic_typing=True,
+                read_only=apply is None,
             )
             values[name] = node.declare_parameter(name, rule.default, descriptor).value
         self.settings = kind(**values)
@@ -36,7 +40,7 @@ class Parameters(Generic[S]):
         changes = {p.name: p.value for p in parameters if p.name in dict(self.settings.rules())}
         try:
             changed = replace(self.settings, **changes)
-            if changed != self.settings:
+            if self._apply and changed != self.settings:
                 self._apply(changed)
         except SavError as error:
             return SetParametersResult(successful=False, reason=str(error))

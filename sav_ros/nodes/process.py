@@ -6,8 +6,10 @@ import platform
 import signal
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.node import Node
@@ -17,6 +19,15 @@ from sav_ros.errors import SavError
 from sav_ros.nodes.transport import profile_variables
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+class Finished(Exception):
+    """Raised by a node whose work is done, to end its process with status 0."""
+
+
+def every(node: Node, seconds: float, callback: Callable[[], object]) -> None:
+    """A timer on steady time: a paused or absent /clock must not silence a node."""
+    node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def start_ros() -> None:
@@ -30,22 +41,22 @@ def start_ros() -> None:
 
 
 def run_node(make: Callable[[], Node]) -> int:
-    """Spin a node until SIGINT or SIGTERM. The exit status: 0, or 1 for a bad parameter."""
+    """Spin a node until SIGINT or SIGTERM. The exit status: 0, or 1 for bad input."""
     stopping = threading.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: stopping.set())
     start_ros()
-    try:
-        node = make()
-    except SavError as error:
-        get_logger("sav_ros").fatal(str(error))
-        return 1
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    try:
-        while not stopping.is_set():
-            executor.spin_once(timeout_sec=0.2)
-    finally:
-        node.destroy_node()
-        rclpy.shutdown()
+    with ExitStack() as stack:
+        stack.callback(rclpy.shutdown)
+        try:
+            node, executor = make(), SingleThreadedExecutor()
+            stack.callback(node.destroy_node)
+            executor.add_node(node)
+            while not stopping.is_set():
+                executor.spin_once(timeout_sec=0.2)
+        except Finished:
+            pass
+        except SavError as error:
+            get_logger("sav_ros").fatal(str(error))
+            return 1
     return 0

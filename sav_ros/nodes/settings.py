@@ -1,9 +1,11 @@
-"""The nodes' parameters. This file needs no ROS, so launch files and docs can read it."""
+"""The nodes' parameters. This file needs no ROS, so launch files and tests can read it."""
 
 from dataclasses import dataclass
 
+from sav_ros.matching.point_settings import PointSettings
 from sav_ros.pipeline.settings import CameraSettings, CloudSettings, DepthSettings
-from sav_ros.settings import setting
+from sav_ros.recordings.settings import RecordingSettings
+from sav_ros.settings import Settings, setting
 
 
 @dataclass(frozen=True)
@@ -12,16 +14,42 @@ class InputSettings(CameraSettings):
 
     left_namespace: str = setting("left", "The left camera's namespace.")
     right_namespace: str = setting("right", "The right camera's namespace.")
-    left_image: str = setting("", "Replaces left/image_rect or left/image_raw.")
-    right_image: str = setting("", "Replaces right/image_rect or right/image_raw.")
-    left_info: str = setting("", "Replaces left/camera_info.")
-    right_info: str = setting("", "Replaces right/camera_info.")
-    color_image: str = setting("", "Replaces left/image_rect_color.")
+    color_image: str = setting("", "The cloud's colour topic, if not left/image_rect_color.")
     image_transport: str = setting("raw", "How images arrive.", choices=("raw", "compressed"))
 
 
 @dataclass(frozen=True)
-class StereoNodeSettings(CloudSettings, InputSettings, DepthSettings):
+class StereoNodeSettings(CloudSettings, DepthSettings, InputSettings):
     """Every parameter of `stereo_node`."""
 
     max_rate: float = setting(0.0, "Pairs matched a second at most. 0 is no limit.", (0, 1000))
+
+
+@dataclass(frozen=True)
+class PointNodeSettings(PointSettings, InputSettings):
+    """Every parameter of `point_match_node`."""
+
+    history_frames: int = setting(150, "Pairs held. With 0, requests carry their own.", (0, 10_000))
+    history_megabytes: int = setting(256, "The memory that they may take.", (1, 65_536))
+
+
+@dataclass(frozen=True)
+class ReplaySettings(RecordingSettings):
+    """Every parameter of `replay_node`."""
+
+    bag: str = setting("", "The bag, folder or side-by-side video to play.")
+    rate: float = setting(1.0, "Speed, as a multiple of the recording's own.", (0.001, 1000))
+    loop: bool = setting(False, "Start again at the end.")
+    wait: bool = setting(True, "Start only once one of stereo_node's outputs has a subscriber.")
+
+
+@dataclass(frozen=True)
+class LaunchSettings(Settings):
+    """The launch arguments that are not parameters."""
+
+    namespace: str = setting("", "The namespace of the nodes and their topics.")
+    params_file: str = setting("", "A parameter file: ours, or one for stereo_image_proc.")
+    services: bool = setting(True, "Start point_match_node too.")
+    use_sim_time: bool = setting(False, "Follow /clock.")
+    launch_image_proc: bool = setting(True, "Rectify raw images. false takes only rectified ones.")
+    container: str = setting("", "Ignored: these nodes are processes of their own.")

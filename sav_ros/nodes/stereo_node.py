@@ -6,7 +6,6 @@ from collections import deque
 
 import cv2
 import numpy as np
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
@@ -14,15 +13,14 @@ from sav_ros.errors import InputError
 from sav_ros.images import Array, to_8_bits
 from sav_ros.matching.rig_health import RigReading, Verdict
 from sav_ros.nodes.camera import CameraInput
-from sav_ros.nodes.depth_worker import DepthWorker
+from sav_ros.nodes.depth_worker import DepthWorker, LivePipeline
 from sav_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from sav_ros.nodes.outputs import Outputs
 from sav_ros.nodes.parameters import Parameters
-from sav_ros.nodes.process import run_node
+from sav_ros.nodes.process import every, run_node
 from sav_ros.nodes.settings import InputSettings, StereoNodeSettings
 from sav_ros.pipeline.capture import Capture
 from sav_ros.pipeline.decoding import image_of
-from sav_ros.pipeline.depth import DepthPipeline
 from sav_ros.pipeline.frame import DepthFrame
 from sav_ros.pipeline.settings import DepthSettings
 
@@ -39,7 +37,7 @@ class StereoNode(Node):
         settings = self._options.settings
         if settings.threads:
             cv2.setNumThreads(settings.threads)
-        pipeline = DepthPipeline(settings.part(DepthSettings), live=True)
+        pipeline = LivePipeline(settings.part(DepthSettings))
         self._camera = CameraInput(self, settings.part(InputSettings), self._take)
         self._outputs, self._diagnostics = Outputs(self, settings), Diagnostics(self)
         self._latencies: deque[float] = deque()
@@ -48,10 +46,8 @@ class StereoNode(Node):
         self._due, self._skipped, self._reported, self._blind = 0.0, 0, time.monotonic(), 0.0
         self._worker = DepthWorker(pipeline, self._publish, self._fail)
         self.create_service(Trigger, "reset", self._reset)
-        # Steady time: a paused or absent /clock must not silence the node.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(0.1, self._follow_graph, clock=steady)
-        self.create_timer(1.0, self._report, clock=steady)
+        every(self, 0.1, self._follow_graph)
+        every(self, 1.0, self._report)
         self.get_logger().info(f"ready, with the {settings.model} model")
 
     def destroy_node(self) -> None:
@@ -62,7 +58,7 @@ class StereoNode(Node):
         # Both are built before either is used, so that a refused change leaves no trace.
         pipeline, camera = self._worker.pipeline, self._camera
         if settings.part(DepthSettings) != pipeline.settings:
-            pipeline = DepthPipeline(settings.part(DepthSettings), live=True)
+            pipeline = LivePipeline(settings.part(DepthSettings))
         if settings.part(InputSettings) != camera.settings:
             camera = CameraInput(self, settings.part(InputSettings), self._take)
             self._camera.close()
@@ -70,7 +66,7 @@ class StereoNode(Node):
         self._outputs.configure(settings)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._worker.pipeline.reset()
+        self._worker.pipeline.prepare.reset()
         response.success, response.message = True, "the next pair starts afresh"
         return response
 

@@ -7,32 +7,34 @@ from typing import Any
 import numpy as np
 
 from sav_ros.errors import CalibrationError, InputError
-from sav_ros.geometry.camera import CameraInfo, Size
+from sav_ros.geometry.camera import Camera, CameraInfo, Size
 from sav_ros.geometry.clouds import Projection
 from sav_ros.geometry.rectification import Rectifier, rectification, rectified_rig
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array, size_text, to_8_bits
 from sav_ros.pipeline.decoding import camera_info_of, image_of
-from sav_ros.pipeline.settings import CameraSettings
+from sav_ros.pipeline.settings import CalibrationSettings
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
     """Nothing is decoded until it is needed, so a pair that is dropped costs nothing."""
 
-    stamp: int | None
-    """Nanoseconds, or None for frames that have only an order."""
+    stamp: int
+    """The left image's, in nanoseconds."""
     left: Any
-    """An Image or CompressedImage message, or an array."""
+    """An Image or CompressedImage message, a picture file's path, or an array."""
     right: Any
     """The same, or None where `left` holds both views side by side."""
     infos: tuple[Any, Any] | None = None
     """The two CameraInfo messages."""
-    raw: bool = False
-    """Whether the images still need rectifying."""
-    frame_id: str = ""
+    raw: bool | None = False
+    """Whether the images need rectifying. None: only if the calibration has no rectified form."""
+    frame_id: str = "left_camera_optical_frame"
     arrival: float = 0.0
     """`time.monotonic()` when a live pair was complete."""
+    rig: StereoRig | None = None
+    """The calibration that was stored with the images, where there are no `infos`."""
 
     def images(self) -> tuple[Array, Array]:
         """Left and right: uint8, grey or RGB, of one size."""
@@ -68,11 +70,26 @@ class Optics:
         """Left and right. They pass images that are already rectified through."""
         return [Rectifier(info) for info in self.infos]
 
+    @property
+    def rectified(self) -> bool:
+        """Whether the images arrive rectified."""
+        return all(each.is_identity for each in self.rectifiers)
+
+    def to_raw(self, side: int, pixels: Array) -> Array:
+        """N x 2 pixels of a rectified image, 0 left or 1 right, in the image as it arrives."""
+        info, camera = self.infos[side], (self.rig.left, self.rig.right)[side]
+        return camera.project(Camera.of(info.p[:, :3]).rays(pixels) @ info.r)
+
+    def to_rectified(self, side: int, pixels: Array) -> Array:
+        """The inverse of `to_raw`."""
+        info, camera = self.infos[side], (self.rig.left, self.rig.right)[side]
+        return Camera.of(info.p[:, :3]).project(camera.rays(pixels) @ info.r.T)
+
 
 class Calibrator:
     """Finds the `Optics` of each capture: the same object for as long as nothing changes."""
 
-    def __init__(self, settings: CameraSettings) -> None:
+    def __init__(self, settings: CalibrationSettings) -> None:
         self._settings = settings
         self._file = None
         if settings.calibration:
@@ -81,28 +98,28 @@ class Calibrator:
         self._last: tuple[object, Optics] | None = None
 
     def optics(self, capture: Capture, size: Size) -> Optics | None:
-        """For images of (width, height). None if there is neither a file nor camera_info."""
-        if self._file is None and capture.infos is None:
-            return None
-        infos = () if self._file else tuple(map(camera_info_of, capture.infos or ()))
-        key = infos, size, capture.raw
-        if self._last is None or self._last[0] != key:
-            self._last = key, Optics(self._rig(infos, size, capture.raw))
-        return self._last[1]
+        """For images of (width, height). None if there is no calibration."""
+        source = self._file or capture.rig or tuple(map(camera_info_of, capture.infos or ()))
+        key = source, size, capture.raw
+        if source and (self._last is None or self._last[0] != key):
+            self._last = key, Optics(self._rig(*key))
+        return self._last[1] if source and self._last else None
 
-    def _rig(self, infos: tuple[CameraInfo, ...], size: Size, raw: bool) -> StereoRig:
+    def _rig(
+        self, source: StereoRig | tuple[CameraInfo, ...], size: Size, raw: bool | None
+    ) -> StereoRig:
         settings = self._settings
-        if self._file is None:
+        if not isinstance(source, StereoRig):
             return StereoRig.from_camera_infos(
-                *infos, rectified=not raw, units=settings.units, baseline=settings.baseline
+                *source, rectified=not raw, units=settings.units, baseline=settings.baseline
             ).for_size(size)
-        rig = self._file.for_size(size)
-        if raw or (rig.infos is None and settings.images == "auto"):
+        rig = source.for_size(size)
+        if raw or (raw is None and rig.infos is None):
             return rig
         # Only a file that holds P says how somebody else rectified the images.
-        if rig.infos is None and not all(each.is_identity for each in Optics(rig).rectifiers):
+        if rig.infos is None and not Optics(rig).rectified:
             raise CalibrationError(
-                f"images is 'rectified', but {settings.calibration} describes only the raw "
-                "cameras; give the raw images, or the calibration that the rectifier wrote"
+                "the images are taken as rectified, but the calibration describes only the raw "
+                "cameras; set images to 'raw' if they are, or give the rectifier's calibration"
             )
         return rectified_rig(rig)

@@ -1,6 +1,7 @@
 """Reading sensor_msgs by their fields, so that rclpy's and rosbags' messages are alike."""
 
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -9,21 +10,28 @@ from rosbags.image.image import Format, ImageError, convert_color, to_cvtype
 
 from sav_ros.errors import CalibrationError, InputError
 from sav_ros.geometry.camera import CameraInfo, Size, numbers
-from sav_ros.images import MAX_SIDE, Array, decode_image, size_text
+from sav_ros.images import MAX_SIDE, Array, decode_image, read_image, size_text
 
 # The meaning that cv_bridge's users give to encodings that name only a type.
 _PLAIN = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16", "16UC3": "bgr16"}
 
 
+def nanoseconds(time: Any) -> int:
+    """From a builtin_interfaces/Time."""
+    return time.sec * 10**9 + time.nanosec
+
+
 def stamp_of(message: Any) -> int:
     """The header's stamp in nanoseconds."""
-    return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+    return nanoseconds(message.header.stamp)
 
 
 def image_of(message: Any) -> Array:
-    """Grey or RGB, 8 or 16 bits, from an Image or a CompressedImage. An array passes through."""
+    """Grey or RGB, 8 or 16 bits, from an Image, a CompressedImage, a path or an array."""
     if isinstance(message, np.ndarray):
         return message
+    if isinstance(message, Path):
+        return read_image(message)
     if hasattr(message, "format"):
         image = decode_image(np.frombuffer(message.data, np.uint8), f"the {message.format!r} image")
         # compressed_image_transport stores a Bayer mosaic as a grey picture, and says so.
@@ -83,10 +91,8 @@ def camera_info_of(message: Any) -> CameraInfo:
 def _camera_info(
     k: bytes, d: bytes, r: bytes, p: bytes, model: str, size: Size, offset: Size, binning: Size
 ) -> CameraInfo:
-    intrinsics, projection = (
-        numbers(np.frombuffer(k), "K", 3, 3),
-        numbers(np.frombuffer(p), "P", 3, 4),
-    )
+    intrinsics = numbers(np.frombuffer(k), "K", 3, 3)
+    projection = numbers(np.frombuffer(p), "P", 3, 4)
     if not projection[0, 0]:
         raise CalibrationError("camera_info has P[0] = 0: the camera is not calibrated")
     crop = np.array([[1, 0, -offset[0]], [0, 1, -offset[1]], [0, 0, 1]])

@@ -8,27 +8,8 @@ import numpy as np
 from sav_ros.errors import CalibrationError
 from sav_ros.geometry.clouds import Projection
 from sav_ros.images import Array
-from sav_ros.matching.rig_health import RigReading
-from sav_ros.pipeline.capture import Capture, Optics
+from sav_ros.pipeline.preparation import Rectified
 from sav_ros.stereo.result import StereoResult
-
-
-@dataclass(frozen=True, eq=False)
-class Rectified:
-    """A capture made ready for the matcher."""
-
-    capture: Capture
-    left: Array
-    """The rectified images at the size that is matched."""
-    right: Array
-    full_left: Array
-    """The rectified left image before `downscale`."""
-    optics: Optics | None
-    projection: Projection | None
-    """For the matched size. Like `optics`, it is None without a calibration."""
-    limits: tuple[int, int]
-    """The least and greatest disparity, with infinity at 0."""
-    health: RigReading
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +29,16 @@ class DepthFrame:
 
     @cached_property
     def disparity(self) -> Array:
-        """Dense float32, 0 at infinity and within `source.limits`, so that Z = fx * baseline / d."""
-        shift = self.source.projection.infinity_shift if self.source.projection else 0
-        return (self.result.disparity - np.float32(shift)).clip(*self.source.limits)
+        """Dense float32, 0 at infinity and within `source.limits`: Z = fx * baseline / d."""
+        shifted = self.result.disparity - np.float32(self.source.infinity_shift)
+        return shifted.clip(*self.source.limits, out=shifted)
 
     @cached_property
     def valid(self) -> Array:
         """The matcher's own, less the pixels that lay beyond the limits by more than noise."""
-        shift = self.source.projection.infinity_shift if self.source.projection else 0
-        low, high = self.source.limits
+        low, high = (limit + self.source.infinity_shift for limit in self.source.limits)
         raw = self.result.disparity
-        return self.result.valid & (raw > low + shift - 1) & (raw <= high + shift)
+        return self.result.valid & (raw > low - 1) & (raw <= high)
 
     @cached_property
     def depth(self) -> Array:

@@ -7,8 +7,8 @@ from sav_ros.stereo.settings import MAX_RANGE, ModelSettings
 
 
 @dataclass(frozen=True)
-class CameraSettings(Settings):
-    """What the images are, how they pair up, and where their calibration comes from."""
+class CalibrationSettings(Settings):
+    """What the images are, and where their calibration comes from."""
 
     images: str = setting(
         "auto",
@@ -19,6 +19,21 @@ class CameraSettings(Settings):
     right_calibration: str = setting("", "The right camera's file, where each has its own.")
     units: str = setting("m", "The calibration's unit of length.", choices=("m", "cm", "mm", "in"))
     baseline: float = setting(0.0, "Metres; overrides the calibration's. 0 keeps it.", (0, 5))
+
+    @property
+    def raw(self) -> bool | None:
+        """Whether the images need rectifying; None if that is left open."""
+        return None if self.images == "auto" else self.images != "rectified"
+
+
+@dataclass(frozen=True)
+class CameraSettings(CalibrationSettings):
+    """Also which topics carry the images, and how they pair up."""
+
+    left_image: str = setting("", "The left image topic, if it is not the usual one.")
+    right_image: str = setting("", "The right image topic, likewise.")
+    left_info: str = setting("", "The left camera_info topic, likewise.")
+    right_info: str = setting("", "The right camera_info topic, likewise.")
     queue_size: int = setting(5, "Images a side that may await their partner.", (1, 1000))
     approximate_sync: bool = setting(False, "Pair images whose stamps differ.")
     approximate_sync_tolerance_seconds: float = setting(
@@ -27,9 +42,10 @@ class CameraSettings(Settings):
 
 
 @dataclass(frozen=True)
-class DepthSettings(CameraSettings, ModelSettings):
-    """From images to depth. Disparities here are 0 at infinity, in pixels after `downscale`."""
+class PairSettings(CameraSettings):
+    """What is matched. Disparities here are 0 at infinity, in pixels after `downscale`."""
 
+    min_disparity: int = setting(0, "Smallest disparity searched.", (-MAX_RANGE, MAX_RANGE))
     disparity_range: int = setting(
         0, "Disparities searched. 0 is a fifth of the image's width.", (0, MAX_RANGE)
     )
@@ -38,6 +54,11 @@ class DepthSettings(CameraSettings, ModelSettings):
     )
     downscale: float = setting(1.0, "Divide width and height by this before matching.", (1, 16))
     correct_rows: bool = setting(False, "Realign the rows of a knocked rig, and keep warning.")
+
+
+@dataclass(frozen=True)
+class DepthSettings(ModelSettings, PairSettings):
+    """Everything between the camera and a depth map."""
 
 
 @dataclass(frozen=True)

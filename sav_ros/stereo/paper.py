@@ -126,8 +126,6 @@ def _check(settings: MatcherSettings) -> None:
             "the paper model needs weights: set them to a checkpoint such as "
             "StereoAnyVideo_MIX.pth, linked from https://github.com/TomTomTommi/stereoanyvideo"
         )
-    if settings.window > MAX_FRAMES:
-        raise SettingsError(f"window is {settings.window}; the network takes at most {MAX_FRAMES}")
     if settings.look_ahead >= settings.window:
         raise SettingsError(
             f"look_ahead is {settings.look_ahead}; it must be less than window, {settings.window}"

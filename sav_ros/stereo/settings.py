@@ -38,9 +38,8 @@ class ModelSettings(OpenCvSettings):
     device: str = setting("cpu", "cpu, cuda or cuda:N.")
     threads: int = setting(0, "CPU threads; 0 takes the cores available, up to 4.", (0, 256))
     iterations: int = setting(20, "paper model: refinements a window.", (1, 200))
-    window: int = setting(20, "paper model: frames a window.", (1, 200))
-    look_ahead: int = setting(0, "paper model: later frames that a live result awaits.", (0, 199))
-    min_disparity: int = setting(0, "Smallest disparity searched, pixels.", (-4096, 4096))
+    window: int = setting(20, "paper model: frames a window.", (1, 32))
+    look_ahead: int = setting(0, "paper model: later frames that a live result awaits.", (0, 31))
 
     @property
     def thread_count(self) -> int:
@@ -54,7 +53,8 @@ class ModelSettings(OpenCvSettings):
 class MatcherSettings(ModelSettings):
     """The model and its search range, in raw pixel shifts."""
 
-    max_disparity: int = setting(128, "The search ends below this, pixels.", (-4096, 8192))
+    min_disparity: int = setting(0, "The search starts here, pixels.", (-8192, 8192))
+    max_disparity: int = setting(128, "The search ends below this, pixels.", (-8192, 8192))
 
     def __post_init__(self) -> None:
         super().__post_init__()

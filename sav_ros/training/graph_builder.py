@@ -9,7 +9,7 @@ import numpy as np
 
 from sav_ros.errors import needs_extra
 
-with needs_extra("train", "Writing an ONNX graph"):
+with needs_extra("onnx", "Writing an ONNX graph"):
     from onnx import helper, numpy_helper
 
 

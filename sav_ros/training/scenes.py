@@ -23,15 +23,20 @@ def _rotation(*vector: float) -> Array:
 
 
 class Scene:
-    """A street, a room or a cloud of floating things, whose nearest disparity is about `nearest`."""
+    """A street, a room or a cloud of floating things. The nearest disparity is about `nearest`."""
 
-    def __init__(self, rng: Generator, size: tuple[int, int], nearest: float) -> None:
+    def __init__(
+        self, rng: Generator, size: tuple[int, int], nearest: float, matrix: Array | None = None
+    ) -> None:
+        """`matrix` is the cameras' K, which is otherwise random."""
         self._rng, self._nearest = rng, nearest
         self._solids: list[tuple[object, ...]] = []
         self._groups: list[range] = []
         street = rng.random() < 0.3
         focal = log_uniform(rng, 300, 1000)
         centre = size[0] * rng.uniform(0.1, 0.9), size[1] * rng.uniform(0.1, 0.5 if street else 0.7)
+        if matrix is not None:
+            focal, centre = matrix[0, 0], (matrix[0, 2], matrix[1, 2])
         pitch = rng.normal(0, 0.02) if street else rng.uniform(-0.5, 0.1)
         turn = _rotation(pitch, 0, rng.normal(0, rng.choice([0.015, 0.015, 0.015, 0.3])))
         self.camera = Camera(np.zeros(3), turn, focal, centre, size)

@@ -1,0 +1,2 @@
+Pixel start
+Pixel end

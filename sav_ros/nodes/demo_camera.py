@@ -1,0 +1,35 @@
+"""`demo_camera`: plays the demo's scenes in a loop, as a 30 Hz stereo camera."""
+
+import sys
+import time
+
+from rclpy.node import Node
+
+from sav_ros.evaluation.demo import PERIOD, DemoClip
+from sav_ros.nodes.camera_output import CameraOutput
+from sav_ros.nodes.process import every, run_node
+from sav_ros.pipeline.capture import Optics
+
+
+class DemoCamera(Node):
+    """A frame's stamp is the time it was sent, and also tells which frame of the clip it is."""
+
+    def __init__(self) -> None:
+        super().__init__("demo_camera")
+        self._clip = DemoClip()
+        self._optics, self._output = Optics(self._clip.rig), CameraOutput(self, raw=False)
+        every(self, PERIOD / 1e9, self._send)
+
+    def _send(self) -> None:
+        stamp = time.time_ns()
+        frame = self._clip.at(stamp)[1]
+        self._output.send(stamp, "camera", (frame.left, frame.right), self._optics)
+
+
+def main() -> None:
+    """The executable."""
+    sys.exit(run_node(DemoCamera))
+
+
+if __name__ == "__main__":
+    main()

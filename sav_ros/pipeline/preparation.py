@@ -1,0 +1,103 @@
+"""From a capture to the pair that is matched: decode, rectify, shrink, check the rig."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import cv2
+
+from sav_ros.errors import CalibrationError, SettingsError
+from sav_ros.geometry.clouds import Projection
+from sav_ros.images import Array
+from sav_ros.matching.rig_health import RigReading, realigned
+from sav_ros.pipeline.capture import Calibrator, Capture, Optics
+from sav_ros.pipeline.rig_watch import RigWatch
+from sav_ros.pipeline.settings import PairSettings
+from sav_ros.stereo.settings import MAX_RANGE
+
+LONG_GAP = 10**9
+"""Nanoseconds between stamps after which the last frame is no guide to the next."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rectified:
+    """A capture made ready for the matcher."""
+
+    capture: Capture
+    left: Array
+    """The rectified images at the size that is matched."""
+    right: Array
+    full_left: Array
+    """The rectified left image before `downscale`."""
+    optics: Optics | None
+    projection: Projection | None
+    """For the matched size. Like `optics`, it is None without a calibration."""
+    limits: tuple[int, int]
+    """The least and greatest disparity, with infinity at 0."""
+    health: RigReading
+    stretch: tuple[int, bool]
+    """The same as the last pair's for as long as memory may carry over."""
+
+    @property
+    def infinity_shift(self) -> float:
+        """x_left - x_right of a point at infinity."""
+        return self.projection.infinity_shift if self.projection else 0.0
+
+
+class Preparer:
+    """One stream. A jump in time, a long gap, a new size or calibration starts a new stretch."""
+
+    def __init__(self, settings: PairSettings, live: bool = False) -> None:
+        self._settings = settings
+        self._calibrator = Calibrator(settings)
+        self._watch = RigWatch(settings.correct_rows, live)
+        self._geometry: object = None
+        self._stamp = self._stretch = self._resets = 0
+
+    def reset(self) -> None:
+        """Let the next capture start afresh. Any thread may call this."""
+        self._resets += 1
+
+    def __call__(self, capture: Capture) -> Rectified:
+        left, right = capture.images()
+        height, width = left.shape[:2]
+        size = tuple(max(round(side / self._settings.downscale), 1) for side in (width, height))
+        optics, projection = self._calibrator.optics(capture, (width, height)), None
+        if optics:
+            left, right = optics.rectifiers[0](left), optics.rectifiers[1](right)
+            projection = optics.projection.scaled(size[0] / width, size[1] / height)
+        elif capture.raw:
+            raise CalibrationError("raw images need a calibration to rectify them; there is none")
+        full_left = left
+        if size != (width, height):
+            left, right = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (left, right))
+        limits = self._limits(size[0], projection)
+
+        geometry = optics, width, height, self._resets
+        if geometry != self._geometry:
+            self._watch.reset()
+        if geometry != self._geometry or not 0 < capture.stamp - self._stamp <= LONG_GAP:
+            self._stretch += 1
+        self._geometry, self._stamp = geometry, capture.stamp
+        # A negative min_disparity says that matches beyond infinity are expected, and no swap.
+        shift = (projection.infinity_shift if projection else 0) + min(limits[0], 0)
+        health = self._watch.reading(left, right, shift, capture.stamp)
+        if health.realign:
+            right = realigned(right, health)
+        stretch = self._stretch, health.usable
+        return Rectified(
+            capture, left, right, full_left, optics, projection, limits, health, stretch
+        )
+
+    def _limits(self, width: int, projection: Projection | None) -> tuple[int, int]:
+        low, nearest = self._settings.min_disparity, self._settings.min_depth
+        count = self._settings.disparity_range or min(16 * ceil(width / 80), MAX_RANGE)
+        if nearest:
+            if projection is None:
+                raise CalibrationError("min_depth needs a calibration, and there is none")
+            # The matcher distrusts the last few pixels of its range, so it gets some to spare.
+            count = ceil(projection.fx * projection.baseline / nearest) + 6 - low
+            if not 0 < count <= MAX_RANGE:
+                raise SettingsError(
+                    f"min_depth {nearest} m needs {count} disparities; the limit is {MAX_RANGE}"
+                )
+        return low, low + count

@@ -1,0 +1,65 @@
+"""`sav run`: a recording's depth, with reading, matching and writing side by side."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from sav_ros.errors import InputError
+from sav_ros.pipeline.depth import DepthStream
+from sav_ros.pipeline.preparation import Rectified
+from sav_ros.recordings.opening import open_recording
+from sav_ros.recordings.recording import Sample
+from sav_ros.recordings.results import Results, check_folder
+from sav_ros.recordings.settings import OfflineSettings, ResultSettings
+
+T = TypeVar("T")
+_AHEAD = 3
+
+
+def run_recording(
+    paths: list[Path],
+    folder: Path,
+    settings: OfflineSettings,
+    outputs: ResultSettings,
+    overwrite: bool = False,
+) -> tuple[int, list[str]]:
+    """Write every pair's results into `folder`. Returns their number, and notes for the user."""
+    check_folder(folder, paths, overwrite)
+    written = usable = 0
+    with ExitStack() as stack:
+        recording = stack.enter_context(open_recording(paths, settings))
+        results, stream = Results(folder, recording, outputs), DepthStream(settings)
+        stack.push(lambda failure, *_: results.close(complete=failure is None))
+        reader, writer = (stack.enter_context(ThreadPoolExecutor(1)) for _ in range(2))
+        pending: deque[Sample] = deque()
+        writes: deque[Future[None]] = deque()
+
+        def pairs() -> Iterator[Rectified]:
+            for sample, pair in _read_ahead(recording.prepared(settings), reader):
+                pending.append(sample)
+                yield pair
+
+        bar = tqdm(stream.run(pairs()), total=recording.expected, unit="pair", disable=None)
+        for frame in stack.enter_context(bar):
+            sample, health = pending.popleft(), frame.source.health
+            written, usable = written + 1, usable + health.usable
+            writes.append(writer.submit(results.add, sample, frame))
+            if len(writes) > _AHEAD:
+                writes.popleft().result()
+        for write in writes:
+            write.result()
+    if not usable:
+        raise InputError(f"no depth came of {recording.name}: {health.message}")
+    return written, recording.notes
+
+
+def _read_ahead(items: Iterator[T], thread: ThreadPoolExecutor) -> Iterator[T]:
+    ahead = deque(thread.submit(next, items, None) for _ in range(_AHEAD))
+    while (item := ahead.popleft().result()) is not None:
+        ahead.append(thread.submit(next, items, None))
+        yield item
