@@ -26,7 +26,7 @@ file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg 
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${message_packages})
 
 install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(FILES sav_ros/nodes/fastdds.xml DESTINATION share/${PROJECT_NAME}/config)
+install(FILES sav_ros/fastdds.xml DESTINATION share/${PROJECT_NAME}/config)
 
 set(nodes stereo_node point_match_node demo_camera replay_node)
 if(SAV_PIP_BUILD)

@@ -3,7 +3,6 @@
 import sys
 
 import rclpy
-
 from sav_ros.msg import Pixel, Segment
 from sav_ros.srv import Measure
 

@@ -4,9 +4,15 @@ from typing import Any
 
 from launch import LaunchDescription
 from launch.actions import OpaqueFunction, Shutdown
+
 from sav_ros.nodes.launch_values import file_parameters, typed_arguments
 from sav_ros.nodes.launching import declared, namespaces, node, stereo_nodes
-from sav_ros.nodes.settings import InputSettings, PointNodeSettings, ReplaySettings, StereoNodeSettings
+from sav_ros.nodes.settings import (
+    InputSettings,
+    PointNodeSettings,
+    ReplaySettings,
+    StereoNodeSettings,
+)
 
 
 def _player(context: Any) -> list[Any]:

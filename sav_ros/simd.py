@@ -22,7 +22,8 @@ Vec = Any
 
 kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
 """Decorates a function that Python calls."""
-inline: Any = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, _nrt=False)
+_HELPER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+inline: Any = njit(error_model="numpy", **_HELPER)
 """Decorates a function that only kernels call. It must not allocate."""
 
 _I32 = ir.IntType(32)
@@ -177,7 +178,7 @@ def view(_: Any, vector: Any, dtype: Any) -> Any:
 def pick(_: Any, a: Any, b: Any, start: Any, step: Any) -> Any:
     """As many lanes as `a` has, from `a` joined to `b`: `start`, `start + step`, ..."""
     lanes = [start.literal_value + step.literal_value * i for i in range(a.lanes)]
-    return a(a, b, start, step), lambda _, builder, __, args: _shuffle(builder, *args[:2], lanes)
+    return a(a, b, start, step), lambda _, ir, __, args: _shuffle(ir, args[0], args[1], lanes)
 
 
 @_intrinsic

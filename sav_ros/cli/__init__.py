@@ -3,6 +3,7 @@
 Those modules import NumPy, OpenCV and the rest inside their functions, to keep `--help` quick.
 """
 
+import signal
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -14,6 +15,8 @@ from sav_ros.errors import SavError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # As for Ctrl-C, so that files are closed whole and child processes end.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except (SavError, OSError) as error:

@@ -1,11 +1,18 @@
-"""Command options derived from settings classes."""
+"""The options that commands share, and those derived from settings classes."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 from sav_ros.settings import Settings
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+OVERWRITE = click.option("--overwrite", is_flag=True, help="Replace earlier results.")
 
 
 def options_of(settings: type[Settings], *left_out: str) -> Callable[[Any], Any]:

@@ -4,23 +4,22 @@ from pathlib import Path
 
 import click
 
-from sav_ros.errors import InputError
-
-_PICTURE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from sav_ros.cli._options import FILE, NEW_FOLDER, OVERWRITE
+from sav_ros.recordings.files import check_unused
 
 
 @click.command()
-@click.argument("fixed", type=_PICTURE)
-@click.argument("moving", type=_PICTURE)
+@click.argument("fixed", type=FILE)
+@click.argument("moving", type=FILE)
 @click.option(
-    "--out",
+    "--output",
     "-o",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=NEW_FOLDER,
     default="registration",
     help="Folder for homography.txt and overlay.png.",
 )
-@click.option("--overwrite", is_flag=True, help="Replace those files if they exist.")
-def command(fixed: Path, moving: Path, out: Path, overwrite: bool) -> None:
+@OVERWRITE
+def command(fixed: Path, moving: Path, output: Path, overwrite: bool) -> None:
     """Find the homography between two views of a plane.
 
     It maps pixels of FIXED to pixels of MOVING. Unrelated pictures are an error.
@@ -31,14 +30,12 @@ def command(fixed: Path, moving: Path, out: Path, overwrite: bool) -> None:
     from sav_ros.matching.overlay import overlay
     from sav_ros.matching.planar import register_planar
 
-    matrix_file, overlay_file = out / "homography.txt", out / "overlay.png"
-    for path in (matrix_file, overlay_file):
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists; choose another --out, or pass --overwrite")
+    matrix_file, overlay_file = output / "homography.txt", output / "overlay.png"
+    check_unused(overwrite, matrix_file, overlay_file)
     # Read apart, because the two need not come from one camera or share a bit depth.
     (first,), (second,) = read_images(fixed), read_images(moving)
     found = register_planar(first, second)
-    out.mkdir(parents=True, exist_ok=True)
+    output.mkdir(parents=True, exist_ok=True)
     np.savetxt(matrix_file, found.homography, "%.12g")
     write_image(overlay_file, overlay(first, second, found))
     click.echo(matrix_file.read_text(), nl=False)

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from sav_ros.cli._options import options_of
+from sav_ros.cli._options import NEW_FOLDER, options_of
 from sav_ros.errors import needs_extra
 from sav_ros.training.settings import TrainingSettings
 
 
 @click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", type=NEW_FOLDER)
 @options_of(TrainingSettings)
 def command(folder: Path, **values: Any) -> None:
     """Train a network into FOLDER, or resume the run that is there.

@@ -94,7 +94,8 @@ class PointMatcher:
                 match = curves.placed(grid, _matched(curves, grid, partner))
                 found[row] = pixel_at(other[0], grid.u + match.plane.shift * grid.du, grid.v)
             matches.append(match)
-        return _in_space(self.rig, *(pixels, found)[::order], matches, order, curves.settings)
+        left, right = (pixels, found)[::order]
+        return _in_space(self.rig, left, right, matches, order, curves.settings)
 
     @cached_property
     def _pyramids(self) -> list[list[View]]:

@@ -1,7 +1,7 @@
 """What a dense semi-global matcher would find at one pixel, without the rest of the map.
 
 Its cost there depends only on the eight straight paths that end at the pixel (Hirschmuller, 2008).
-These are cut to `ARM` pixels. A pixel's cost is a 5 x 5 census distance plus a difference of slopes.
+These are cut to `ARM` pixels. A pixel costs a 5 x 5 census distance plus a difference of slopes.
 """
 
 from typing import Any
@@ -75,7 +75,8 @@ def path_costs(patch: Array, own: Any, other: Any, down: int, across: int) -> Ar
                 unlike = min(
                     np.int16(abs(np.int16(slope - slope_line[k]))), np.int16(_MAX_SLOPE_COST)
                 )
-                cost = np.int16(carried + unlike + np.int16(_bit_count(np.uint32(code ^ line[k]))))
+                bits: int = _bit_count(np.uint32(code ^ line[k]))  # type: ignore[call-arg]
+                cost = np.int16(carried + unlike + np.int16(bits))
                 after[k + 1] = cost
                 lowest = min(lowest, cost)
             before, after, least = after, before, lowest

@@ -21,7 +21,7 @@ _KNOT = 8  # The lens is evaluated every so many samples, and interpolated betwe
 
 
 class View(NamedTuple):
-    """One camera's grey image, shrunk `scale` times, with `rotation` from (u, v, 1) to its frame."""
+    """One camera's grey image, shrunk `scale` times. `rotation` takes (u, v, 1) to its frame."""
 
     image: Array
     scale: float
@@ -127,17 +127,17 @@ def cut_strip(view: View, grid: Grid, first: int, last: int, radius: int) -> Arr
                 before, after = knots[axis, i, j // _KNOT], knots[axis, i, j // _KNOT + 1]
                 lines[axis, i, j] = before + (after - before) * np.float32(j % _KNOT / _KNOT)
     strip = np.empty((rows, columns), np.float32)
-    x, y = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    xs, ys = np.empty(columns, np.float32), np.empty(columns, np.float32)
     for row in range(rows):
         i, share = row // _KNOT, np.float32(row % _KNOT / _KNOT)
-        _blend(lines[0, i], lines[0, i + 1], share, view.image.shape[1], x)
-        _blend(lines[1, i], lines[1, i + 1], share, view.image.shape[0], y)
-        _sample(view.image, x, y, strip[row])
+        _blend(lines[0, i], lines[0, i + 1], share, view.image.shape[1], xs)
+        _blend(lines[1, i], lines[1, i + 1], share, view.image.shape[0], ys)
+        _sample(view.image, xs, ys, strip[row])
     return strip
 
 
 @njit(cache=True, nogil=True)
-def _blend(before: Array, after: Array, share: float, size: int, out: Array) -> None:
+def _blend(before: Array, after: Array, share: np.float32, size: int, out: Array) -> None:
     """Coordinates between two lines, kept within the image. NaN becomes 0."""
     limit = np.float32(size - 1.002)
     for j in range(len(out)):

@@ -13,7 +13,7 @@ _MIN_NOISE = 0.5  # Grey levels: even a perfect match has been rounded.
 
 
 class Plane(NamedTuple):
-    """The window's (x, y) lies at (x + shift + stretch * x + shear * y, y + lift) in the other view.
+    """The window's (x, y) lies at (x + shift + stretch * x + shear * y, y + lift) in the other.
 
     `lift` takes up calibration error. `score` is the weighted NCC under this warp, and `sigma` the
     standard error of `shift`.

@@ -22,8 +22,7 @@ class DemoCamera(Node):
 
     def _send(self) -> None:
         stamp = time.time_ns()
-        frame = self._clip.at(stamp)[1]
-        self._output.send(stamp, "camera", (frame.left, frame.right), self._optics)
+        self._output.send(stamp, "camera", self._clip.at(stamp)[:2], self._optics)
 
 
 def main() -> None:

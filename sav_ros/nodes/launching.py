@@ -10,12 +10,14 @@ from sav_ros.nodes.settings import LaunchSettings, PointNodeSettings, StereoNode
 from sav_ros.settings import Settings
 
 
-
 def declared(*kinds: type[Settings]) -> list[Any]:
     """An argument for each setting. It is empty unless given, so that a file's value can hold."""
-    rules = {name: rule for kind in (LaunchSettings, *kinds) for name, rule in kind.rules()}
+    kinds = LaunchSettings, *kinds
+    rules = {name: rule for kind in kinds for name, rule in kind.rules()}
     return [
-        DeclareLaunchArgument(name, default_value="", description=f"{r.description} ({r.default!r})")
+        DeclareLaunchArgument(
+            name, default_value="", description=f"{r.description} ({r.default!r})"
+        )
         for name, r in rules.items()
     ]
 
@@ -27,7 +29,7 @@ def namespaces(context: Any) -> tuple[str, str]:
 
 
 def stereo_nodes(**fixed: Any) -> Any:
-    """The action that starts both nodes. Arguments override the file, and `fixed` overrides both."""
+    """Starts both nodes. Arguments override the file, and `fixed` overrides both."""
 
     def start(context: Any) -> list[Any]:
         given = context.launch_configurations
@@ -41,7 +43,9 @@ def stereo_nodes(**fixed: Any) -> Any:
         nodes = []
         for name, kind in kinds.items():
             stored = file_parameters(given["params_file"], namespaces(context), name)
-            nodes.append(node(context, name, stored | implied | typed_arguments(kind, given) | fixed))
+            nodes.append(
+                node(context, name, stored | implied | typed_arguments(kind, given) | fixed)
+            )
         return nodes
 
     return OpaqueFunction(function=start)

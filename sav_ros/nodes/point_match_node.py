@@ -128,7 +128,7 @@ class PointMatchNode(Node):
     def _register(self, pair: HeldPair, request: Any, response: Any) -> None:
         if not request.reference.data:
             raise InputError("the request holds no reference image")
-        pose = pair.locate(*to_8_bits(image_of(request.reference)), request.frame.rectified)
+        pose = pair.locate(to_8_bits(image_of(request.reference))[0], request.frame.rectified)
         response.homography = pose.homography.ravel().tolist()
         response.inliers, response.error = pose.registration.inliers, pose.registration.error_px
         response.corners = convert.to_pixels(pose.corners)
@@ -140,7 +140,9 @@ class PointMatchNode(Node):
 
     def _report(self) -> None:
         problem, values = self._camera.problem(), {"frames_held": float(len(self._history))}
-        self._diagnostics.report(frames=Status(ERROR if problem else OK, problem or "ready", values))
+        self._diagnostics.report(
+            frames=Status(ERROR if problem else OK, problem or "ready", values)
+        )
 
 
 def _compile() -> None:

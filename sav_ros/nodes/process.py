@@ -16,7 +16,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from sav_ros.errors import SavError
-from sav_ros.nodes.transport import profile_variables
+from sav_ros.transport import profile_variables
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 

@@ -59,5 +59,7 @@ class HeldPair:
     def _shown(self, found: PointMatches, rectified: bool) -> PointMatches:
         if not rectified:
             return found
-        left, right = map(self._optics.to_rectified, (LEFT, RIGHT), (found.left_points, found.right_points))
+        left, right = map(
+            self._optics.to_rectified, (LEFT, RIGHT), (found.left_points, found.right_points)
+        )
         return replace(found, left_points=left, right_points=right)

@@ -24,7 +24,9 @@ class History:
             self._bytes = 0
         self._held[capture.stamp] = capture
         self._bytes += _size(capture)
-        while len(self._held) > self._frames or (len(self._held) > 1 and self._bytes > self._budget):
+        while len(self._held) > self._frames or (
+            len(self._held) > 1 and self._bytes > self._budget
+        ):
             self._bytes -= _size(self._held.popitem(last=False)[1])
 
     def at(self, stamp: int) -> Capture:

@@ -69,7 +69,7 @@ class SensorMessages:
         )  # fmt: skip
 
     def cloud(self, header: Any, data: Any, points: Array, rgb_at: int, dense: bool) -> Any:
-        """From a `space` of rows x columns x floats: x, y, z, and rgb at `rgb_at` unless it is 0."""
+        """From a `space` of rows x columns x floats: x, y, z, and rgb at `rgb_at` if not 0."""
         offsets = {"x": 0, "y": 4, "z": 8} | ({"rgb": 4 * rgb_at} if rgb_at else {})
         field = "sensor_msgs/msg/PointField"
         fields = [

@@ -69,7 +69,9 @@ class BagFiles:
         self.start = min(part.start for part in self._parts)
         self.end = max(part.end for part in self._parts)
 
-    def messages(self, topics: Collection[str], start: int = 0, stop: int = 2**63 - 1) -> Iterator[Raw]:
+    def messages(
+        self, topics: Collection[str], start: int = 0, stop: int = 2**63 - 1
+    ) -> Iterator[Raw]:
         """Those recorded from `start` and before `stop`, in order."""
         for part in self._parts:
             if part.start < stop and part.end > start and any(map(part.counts.get, topics)):
@@ -156,9 +158,9 @@ def _plain_copy(path: Path, suffix: str, stack: ExitStack) -> Path:
         return path
     copy = Path(stack.enter_context(TemporaryDirectory()), f"part{suffix}")
     # A stream that is cut short leaves a file that is cut short, which is then reported.
-    with (zstd.open if packed else open)(path, "rb") as source, copy.open("wb") as target:
-        with suppress(EOFError, zstd.ZstdError):
-            shutil.copyfileobj(source, target)
+    source = zstd.open(path, "rb") if packed else path.open("rb")
+    with source, copy.open("wb") as target, suppress(EOFError, zstd.ZstdError):
+        shutil.copyfileobj(source, target)
     if logged:
         shutil.copyfile(log, f"{copy}-wal")
         with suppress(sqlite3.Error), closing(sqlite3.connect(copy)) as database:

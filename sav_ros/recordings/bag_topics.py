@@ -14,6 +14,7 @@ _PARTNERS = {"left": "right", "Left": "Right", "infra1": "infra2", "cam0": "cam1
 _PARTNERS |= {"camera0": "camera1", "cam_0": "cam_1", "camera_0": "camera_1"}
 _NOT_PICTURES = re.compile("depth|disparity|confidence|mask", re.IGNORECASE)
 _MAX_LISTED = 30
+_Cameras = dict[str, list[tuple[str, ...]]]
 
 
 @dataclass(frozen=True)
@@ -68,19 +69,23 @@ class BagTopics:
             for topic, kind in sorted(self._types.items())
             if kind in (IMAGE, COMPRESSED) and not _NOT_PICTURES.search(topic.rpartition("/")[2])
         ]
-        cameras = {topic: [(topic,)] for topic in pictures} if whole else _cameras(pictures)
+        cameras: _Cameras = {t: [(t,)] for t in pictures} if whole else _cameras(pictures)
         filled = {
             name: usable
             for name, options in cameras.items()
             if (usable := [each for each in options if all(map(self._counts.get, each))])
         }
         if len(filled) == 1:
-            return min(*filled.values(), key=lambda topics: _rank(topics[0], settings))
+            (options,) = filled.values()
+            return min(options, key=lambda topics: _rank(topics[0], settings))
         if filled:
             choices = "; ".join(" and ".join(options[0]) for options in filled.values())
-            raise self._error(f"holds several cameras; choose with --left-image and --right-image: {choices}")
+            raise self._error(
+                f"holds several cameras; choose with --left-image and --right-image: {choices}"
+            )
         if cameras:
-            empty = [t for t in next(iter(cameras.values()))[0] if not self._counts.get(t)]
+            best = min(next(iter(cameras.values())), key=lambda each: _rank(each[0], settings))
+            empty = [topic for topic in best if not self._counts.get(topic)]
             raise self._error(f"has stereo topics, but no messages on {' or '.join(empty)}")
         raise self._error(
             "has no left and right image topics. If they go by other names, give --left-image and "
@@ -97,9 +102,9 @@ class BagTopics:
         return InputError(f"{self._name} {problem}. It holds:{listing}")
 
 
-def _cameras(pictures: list[str]) -> dict[str, list[tuple[str, ...]]]:
+def _cameras(pictures: list[str]) -> _Cameras:
     """Pairs of topics that differ in a word for the side, by the part of the name before it."""
-    cameras: dict[str, list[tuple[str, ...]]] = {}
+    cameras: _Cameras = {}
     for topic in pictures:
         for word, partner in _PARTNERS.items():
             # A robot's front-left and front-right cameras are not a stereo pair.

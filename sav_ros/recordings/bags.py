@@ -52,7 +52,9 @@ class BagRecording(Recording):
 
     def samples(self) -> Iterator[Sample]:
         settings = self.settings
-        pairer = Pairer(replace(settings, approximate_sync=True) if settings.receive_time else settings)
+        pairer = Pairer(
+            replace(settings, approximate_sync=True) if settings.receive_time else settings
+        )
         numbers, paired, offset = count(), 0, 0
         for span in self.spans:
             start, stop = (int(min(self._bag.start + each, self._bag.end)) for each in span)
@@ -95,8 +97,11 @@ class BagRecording(Recording):
                 pair = pairer.add(side, stamp, message) if images[1:] else (stamp, message, None)
                 if pair:
                     infos: Any = tuple(self._infos.values()) or None
-                    yield Capture(*pair, infos, raw, pair[1].header.frame_id)
-                elif (alone := alone + 1) == sum(pairer.received) and min(pairer.received) > _GIVE_UP:
+                    stamp, left, right = pair
+                    yield Capture(stamp, left, right, infos, raw, left.header.frame_id)
+                elif (alone := alone + 1) == sum(pairer.received) and min(
+                    pairer.received
+                ) > _GIVE_UP:
                     raise self._unpaired(pairer)
 
     def _with_maps(

@@ -95,7 +95,9 @@ class FolderRecording(Recording):
             "not the layout of KITTI, EuRoC or Middlebury"
         )
 
-    def _paired(self, left: Path, right: Path, truth: Path | None, home: Path | None) -> list[_Files]:
+    def _paired(
+        self, left: Path, right: Path, truth: Path | None, home: Path | None
+    ) -> list[_Files]:
         lefts, rights = _by_key(pictures_in(left)), _by_key(pictures_in(right))
         truths = _by_key(pictures_in(truth, _MAPS)) if truth else {}
         pairs = [_Files(p, rights[k], truths.get(k), home) for k, p in lefts.items() if k in rights]

@@ -15,7 +15,9 @@ def is_one_view(path: Path) -> bool:
     if not path.is_dir():
         return path.suffix.lower() in VIDEOS + PICTURES
     names = {picture.stem.lower() for picture in pictures_in(path)}
-    return bool(names) and not names & {"right", "im1"} and not any(map(Path.is_dir, path.iterdir()))
+    return (
+        bool(names) and not names & {"right", "im1"} and not any(map(Path.is_dir, path.iterdir()))
+    )
 
 
 def open_recording(
@@ -34,8 +36,8 @@ def open_recording(
         return BagRecording(paths[0], settings, maps or {})
     if len(kinds) != 1 or len(paths) > 2 or "bag" in kinds:
         raise InputError(
-            f"{', '.join(map(str, paths))} are not one recording: give a bag or a folder, or a left "
-            "and a right video, picture or folder"
+            f"{', '.join(map(str, paths))} are not one recording: give a bag or a folder, or a "
+            "left and a right video, picture or folder"
         )
     if maps:
         raise InputError(f"{paths[0]} is not a bag, so it has no topic {next(iter(maps.values()))}")

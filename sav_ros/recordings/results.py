@@ -25,8 +25,8 @@ from sav_ros.recordings.tables import TableWriter
 
 FORMAT = 1
 _OURS = "disp", "clouds", "bag", "preview.mp4", "frames.csv", "run.json"
-_COLUMNS = "index", "stamp_ns", "source", "valid_percent", "fx", "fy", "cx", "cy", "baseline_m"
-_COLUMNS += "infinity_shift", "rig"
+_COLUMNS = ["index", "stamp_ns", "source", "valid_percent", "fx", "fy", "cx", "cy", "baseline_m"]
+_COLUMNS += ["infinity_shift", "rig"]
 _VERTEX = np.dtype([("xyz", "<f4", 3), ("rgb", "u1", 3)])
 _PLY = (
     "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
@@ -39,11 +39,15 @@ def check_folder(folder: Path, inputs: list[Path], overwrite: bool) -> None:
     """Refuse a folder where results would replace the input, or anything unasked."""
     for target in (folder / name for name in _OURS):
         if any(path.resolve().is_relative_to(target.resolve()) for path in inputs):
-            raise InputError(f"the results would replace the input in {target}; choose another --output")
+            raise InputError(
+                f"the results would replace the input in {target}; choose another --output"
+            )
         if target.exists() and not (folder / "run.json").exists():
             raise InputError(f"{target} exists and is not from `sav run`; choose another --output")
         if target.exists() and not overwrite:
-            raise InputError(f"{folder} holds results; choose another --output, or pass --overwrite")
+            raise InputError(
+                f"{folder} holds results; choose another --output, or pass --overwrite"
+            )
     if any(path.resolve() == folder.resolve() for path in inputs):
         raise InputError(f"{folder} is the input; choose another --output")
 

@@ -49,7 +49,9 @@ def _ros1(path: Path) -> Iterator[Stored]:
         yield from _ros1_records(file, path.stat().st_size, {})
 
 
-def _ros1_records(file: BinaryIO, size: int, topics: dict[int, tuple[str, str]]) -> Iterator[Stored]:
+def _ros1_records(
+    file: BinaryIO, size: int, topics: dict[int, tuple[str, str]]
+) -> Iterator[Stored]:
     while file.tell() < size:
         header, length = ros1.Header.read(file), ros1.read_uint32(file)
         kind = header.get_uint8("op")

@@ -34,5 +34,6 @@ class ResultSettings(CloudSettings):
     ply: bool = setting(False, "Also write coloured clouds.")
     bag: bool = setting(False, "Also write an MCAP bag, under the original stamps.")
     bag_topics: str = setting(
-        "disparity,depth/image,depth/camera_info,points2", "stereo_node's topics to put in that bag."
+        "disparity,depth/image,depth/camera_info,points2",
+        "stereo_node's topics to put in that bag.",
     )

@@ -69,7 +69,9 @@ def read_rows(path: Path) -> list[Row]:
 def number(text: str, place: str) -> float:
     """A cell's value. A decimal comma is accepted where it cannot be a thousands separator."""
     if re.fullmatch(r"[-+]?[1-9],\d{3}", text):
-        raise InputError(f"{place}: {text!r} could be {text.replace(',', '')} or a fraction; write it with a point")
+        raise InputError(
+            f"{place}: {text!r} could be {text.replace(',', '')} or a fraction; use a point"
+        )
     if not _NUMBER.fullmatch(text) or not isfinite(value := float(text.replace(",", "."))):
         raise InputError(f"{place}: {text!r} is not a number")
     return value

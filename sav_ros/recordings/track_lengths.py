@@ -37,7 +37,7 @@ def measure_tracks(recording: Recording, tracks: Tracks, **options: Any) -> None
 
 
 def _by_frame(recording: Recording, tracks: Tracks) -> dict[int, list[Detection]]:
-    names, step = {}, 1.0
+    names, step = dict[str, int](), 1.0
     if isinstance(recording, FolderRecording):
         for index, files in enumerate(recording.files):
             names |= {path.name: index for path in (files.right, files.left) if path}

@@ -72,7 +72,7 @@ class Tracks:
 
     def medians(self) -> dict[int, tuple[float, int]]:
         """Each track's median length, and of how many frames; NaN and 0 if none was measured."""
-        lengths = defaultdict(list)
+        lengths: dict[int, list[float]] = defaultdict(list)
         for each in self.detections:
             lengths[each.track] += [each.length] * isfinite(each.length)
         return {track: (median(found or [nan]), len(found)) for track, found in lengths.items()}

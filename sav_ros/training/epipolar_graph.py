@@ -138,7 +138,8 @@ class _View:
         grid = rows.op("Unsqueeze", [0]).reshape(0, 0, -1, 2)
         samples = self.image.op("GridSample", grid, align_corners=1, padding_mode="border")
         shape = u.op("Shape", end=1).op("Concat", [_SIDE, -1], axis=0)
-        return samples.op("Reshape", shape), *(z.op("ReduceMean", [1], keepdims=0) for z in (x, y))
+        mean_x, mean_y = (z.op("ReduceMean", [1], keepdims=0) for z in (x, y))
+        return samples.op("Reshape", shape), mean_x, mean_y
 
 
 def _rectified_frame(x: Tensor, rotation: Tensor) -> Tensor:

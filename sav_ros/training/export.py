@@ -1,5 +1,6 @@
 """From a trained stream network to the weights file, with int8 ONNX graphs."""
 
+import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -79,12 +80,14 @@ def _graph(stage: nn.Module, evidence: list[Array]) -> bytes:
             stage, (example,), exact, input_names=names[:1], output_names=names[1:], dynamo=False,
             dynamic_axes={name: {2: "h", 3: "w"} for name in names}, opset_version=17,
         )  # fmt: skip
-        # Weights get 7 bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits and saturates.
+        # 7-bit weights: without VNNI, x86 adds pairs of 8-bit products in 16 bits and saturates.
+        logging.disable(logging.WARNING)  # it advises a step that these graphs do not need
         quantization.quantize_static(
             exact, rounded, _Samples(evidence), per_channel=True, reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
             extra_options={"TensorQuantOverrides": fixed, "CalibMovingAverage": True},
         )  # fmt: skip
+        logging.disable(logging.NOTSET)
         model = onnx.load(rounded)
     _use_bytes(model.graph)
     return model.SerializeToString()

@@ -1,6 +1,9 @@
 """One training example."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+
+from numpy.random import Generator
 
 from sav_ros.images import Array
 
@@ -17,3 +20,7 @@ class Frame:
     """bool H x W: no match can be found here, so the right confidence is 0."""
     search: tuple[int, int]
     """The range to search, in pixels."""
+
+
+Clips = Callable[[Generator, int], Iterator[Frame]]
+"""Makes a random clip of that many frames or, for 0, of a length of its own choosing."""

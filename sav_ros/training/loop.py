@@ -86,6 +86,7 @@ def train(
         if rank() == 0 and (step == settings.steps or time.monotonic() > saved + _SAVE_SECONDS):
             state = {"format": CHECKPOINT_FORMAT, "model": settings.model, "step": step}
             state |= {"network": network.state_dict(), "average": average}
+            state |= {"widths": vars(network.widths)} if hasattr(network, "widths") else {}
             state |= {"optimizers": [optimizer.state_dict() for optimizer in optimizers]}
             # Written beside it first, so that an interruption never leaves half a checkpoint.
             torch.save(state, partial := checkpoint.with_suffix(".partial"))

@@ -4,6 +4,7 @@ So one intersection test covers boxes, plates, rods, cylinders, balls and rounde
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy import float32, int32, uint8, uint32
@@ -168,7 +169,7 @@ def _texel(texels: Array, at: int) -> Vec:
 
 
 @inline
-def _sample(texels: Array, texture: int, u: float, v: float, level: int) -> Vec:
+def _sample(texels: Array, texture: int, u: Any, v: Any, level: int) -> Vec:
     """Bilinear RGB of a repeating texture."""
     side, start = SIDE >> level, texture * texels.shape[1] + _STARTS[level]
     shrink = float32(side) * float32(1 / SIDE)
@@ -203,7 +204,7 @@ def _scaled(a: tuple[float, float, float], factor: float) -> tuple[float, float,
 
 @kernel
 def _shade(
-    solids: Array, origins: Array, directions: Array, lamps: Array, ambient: float, shadows: int,
+    solids: Any, origins: Array, directions: Array, lamps: Array, ambient: float, shadows: int,
     shadow_density: float, shadow_depth: float, world: Array, texels: Array, depth: Array,
     seen: Array, image: Array,
 ) -> None:  # fmt: skip

@@ -1,31 +1,108 @@
-"""A training run from start to finish: processes, data, starting weights, loop."""
+"""A training run from start to finish: processes, data, starting weights, loop and export."""
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import distributed
 
-from sav_ros.training.loop import rank, read_checkpoint, train
+from sav_ros.errors import InputError, SettingsError
+from sav_ros.networks.devices import torch_device
+from sav_ros.networks.paper.checkpoint import checkpoint_of, load_network, load_prior
+from sav_ros.networks.paper.network import StereoAnyVideo
+from sav_ros.networks.paper.widths import Widths
+from sav_ros.networks.stream import StreamNetwork
+from sav_ros.recordings.files import check_unused
+from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
+from sav_ros.training.export import export_stream
+from sav_ros.training.folder_clips import FolderClips
+from sav_ros.training.frame import Clips, Frame
+from sav_ros.training.loop import Course, rank, read_checkpoint, train
+from sav_ros.training.paper_course import PaperCourse
 from sav_ros.training.settings import TrainingSettings
 from sav_ros.training.stream_course import StreamCourse
 from sav_ros.training.synthetic import random_clip
 
+CHECKPOINT = "checkpoint.pt"
+
 
 def run(settings: TrainingSettings, folder: Path) -> list[float]:
     """Train into `folder/checkpoint.pt`, resuming from it if it is there. Returns the losses."""
-    checkpoint = folder / "checkpoint.pt"
+    checkpoint = folder / CHECKPOINT
     resumed = read_checkpoint(checkpoint) if checkpoint.exists() else None
-    folder.mkdir(parents=True, exist_ok=True)
-    device = torch.device("cpu")
-    if "RANK" in os.environ:
-        distributed.init_process_group("gloo")
+    if resumed and resumed["model"] != settings.model:
+        raise InputError(f"{folder} holds a run of the {resumed['model']} model; set --model")
+    on_gpu = settings.device == "cuda"
+    device = torch_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if on_gpu else "cpu")
     cv2.setNumThreads(1)
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng([settings.seed, rank(), resumed["step"] if resumed else 0])
-    course = StreamCourse(
-        settings, lambda r: random_clip(r, (settings.width, settings.height)), rng, device
-    )
-    return train(course, settings, checkpoint, resumed)
+    course: Course
+    if settings.model == "stream":
+        course = StreamCourse(_stream_network(settings), settings, _clips(settings), rng, device)
+    else:
+        network = _paper_network(settings, resumed)
+        course = PaperCourse(network, settings.batch, _clips(settings), rng, device)
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        if "RANK" in os.environ:
+            distributed.init_process_group("nccl" if on_gpu else "gloo")
+            stack.callback(distributed.destroy_process_group)
+        return train(course, settings, checkpoint, resumed)
+
+
+def export(source: Path, folder: Path, overwrite: bool) -> Path:
+    """Write the file that `weights=` takes, from a run's folder or checkpoint. Returns its path."""
+    state = read_checkpoint(source / CHECKPOINT if source.is_dir() else source)
+    path = folder / ("stream.npz" if state["model"] == "stream" else "paper.pth")
+    check_unused(overwrite, path)
+    if state["model"] == "stream":
+        export_stream(state["average"]).save(path)
+    else:
+        torch.save(checkpoint_of(_stored_paper_network(state)), path)
+    return path
+
+
+def _clips(settings: TrainingSettings) -> Clips:
+    size = settings.width, settings.height
+    own = FolderClips(Path(settings.data), size) if settings.data else None
+
+    def clips(rng: Generator, length: int) -> Iterator[Frame]:
+        if own and rng.random() < settings.data_share:
+            return own.clip(rng, length)
+        return random_clip(rng, size, length)
+
+    return clips
+
+
+def _stream_network(settings: TrainingSettings) -> StreamNetwork:
+    if not settings.start:
+        return StreamNetwork()
+    path = SHIPPED if settings.start == "shipped" else settings.start
+    return StreamNetwork.holding(StreamWeights.load(path).tensors)
+
+
+def _paper_network(settings: TrainingSettings, resumed: dict[str, Any] | None) -> StereoAnyVideo:
+    if resumed:
+        return _stored_paper_network(resumed)
+    if settings.start:
+        return load_network(settings.start)
+    if not settings.prior:
+        raise SettingsError(
+            "the paper model starts from --prior video_depth_anything_vits.pth "
+            "(github.com/DepthAnything/Video-Depth-Anything), or from --start WEIGHTS"
+        )
+    load_prior(network := StereoAnyVideo(), settings.prior)
+    return network
+
+
+def _stored_paper_network(state: dict[str, Any]) -> StereoAnyVideo:
+    network = StereoAnyVideo(Widths(**state["widths"]))
+    network.load_state_dict(state["network"])
+    return network

@@ -60,6 +60,6 @@ class Sensor:
 
 
 def _dots(rng: Generator, size: tuple[int, int]) -> Array:
-    spots = (rng.random(size[::-1]) < log_uniform(rng, 0.005, 0.05)).astype(np.float32)
+    spots: Array = (rng.random(size[::-1]) < log_uniform(rng, 0.005, 0.05)).astype(np.float32)
     spots = cv2.GaussianBlur(spots, (0, 0), rng.uniform(0.7, 1.6))
     return np.float32(rng.uniform(0.3, 0.9)) + spots * np.float32(rng.uniform(1, 4) / spots.max())

@@ -1,6 +1,6 @@
 """How the stream network learns: each batch lane is a running clip, fed by the live kernels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import cycle
 
@@ -17,10 +17,8 @@ from sav_ros.stereo.stream.cascade import Cascade
 from sav_ros.stereo.stream.choice import pool
 from sav_ros.stereo.stream.workers import Workers
 from sav_ros.training import stream_loss
-from sav_ros.training.frame import Frame
+from sav_ros.training.frame import Clips, Frame
 from sav_ros.training.settings import TrainingSettings
-
-Clips = Callable[[Generator], Iterator[Frame]]
 
 _RATE = 2e-3
 _STAGE_WEIGHTS = 0.35, 0.5, 0.7
@@ -41,7 +39,7 @@ class _Lane:
     def advance(self) -> None:
         frame, before = next(self._frames, None), self.truth
         if frame is None:
-            self._frames = self._clips(self._rng)
+            self._frames = self._clips(self._rng, 0)
             frame, before = next(self._frames), {}
             self.cascade.search(*frame.search)
             if self._rng.random() > _CUT_SHARE:
@@ -55,7 +53,8 @@ class _Lane:
         if not self.cascade.memory.usable:
             before = {}
         self.stillness = {
-            stride: (np.abs(now - before.get(stride, np.nan)) < 0.1) * np.float32(_STILLNESS[stride])
+            stride: (np.abs(now - before.get(stride, np.nan)) < 0.1)
+            * np.float32(_STILLNESS[stride])
             for stride, now in self.truth.items()
         }
 
@@ -71,9 +70,10 @@ class StreamCourse:
     """The stream network with its data, loss and optimisers."""
 
     def __init__(
-        self, settings: TrainingSettings, clips: Clips, rng: Generator, device: torch.device
-    ) -> None:
-        self.network = StreamNetwork().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self, network: StreamNetwork, settings: TrainingSettings, clips: Clips, rng: Generator,
+        device: torch.device,
+    ) -> None:  # fmt: skip
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         size = settings.height, settings.width
         self._lanes = [_Lane(clips, lane, *size) for lane in rng.spawn(settings.batch)]
         self._workers = Workers(min(torch.get_num_threads(), settings.batch))

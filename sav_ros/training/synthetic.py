@@ -10,15 +10,19 @@ from sav_ros.training.scenes import Scene, log_uniform
 from sav_ros.training.sensor import Sensor
 
 _FAULTS = {"": 0.93, "swapped": 0.025, "too near": 0.025, "covered": 0.012, "blank": 0.008}
+_LENGTHS = {1: 0.72, 2: 0.08, 3: 0.1, 5: 0.07, 10: 0.03}
 
 
-def random_clip(rng: Generator, size: tuple[int, int]) -> Iterator[Frame]:
-    """One to ten frames of a new scene. `size` is width, a multiple of 16, and height."""
+def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Iterator[Frame]:
+    """A new scene. `size` is width, a multiple of 16, and height.
+
+    With no `length`, it lasts one to ten frames and may have a fault.
+    """
     nearest = min(125, size[0] / 3.3) * rng.uniform(0.2, 1)
     scene = Scene(rng, size, nearest)
     sensor = Sensor(rng, size, rng.uniform(1.5, 2) if rng.random() < 0.2 else 1)
-    fault = rng.choice(list(_FAULTS), p=list(_FAULTS.values()))
-    length = 1 if fault else rng.choice([1, 2, 3, 5, 10], p=[0.72, 0.08, 0.1, 0.07, 0.03])
+    fault = "" if length else rng.choice(list(_FAULTS), p=list(_FAULTS.values()))
+    length = length or (1 if fault else rng.choice(list(_LENGTHS), p=list(_LENGTHS.values())))
     camera_speed = log_uniform(rng, 0.5, 14) * (rng.random() < 0.55)
     thing_speed = log_uniform(rng, 2, 20) * (rng.random() < 0.6)
     scene.set_moving(camera_speed, thing_speed)

@@ -108,7 +108,8 @@ def _cutting(rng: Generator, photograph: Array) -> Array:
     side = int(min(height, width) * rng.uniform(0.45, 1))
     y, x = rng.integers(height - side + 1), rng.integers(width - side + 1)
     cut = photograph[y : y + side, x : x + side, rng.permutation(3)]
-    return np.rot90(cv2.resize(cut, (SIDE, SIDE), interpolation=cv2.INTER_AREA), rng.integers(4))
+    square = cv2.resize(cut, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    return np.rot90(square, int(rng.integers(4)))
 
 
 def _mask(rng: Generator, single: bool) -> Array:

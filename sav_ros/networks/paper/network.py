@@ -92,7 +92,7 @@ class StereoAnyVideo(nn.Module):
         size = tuple(4 * side for side in views[0].features.shape[2:4])
         path = self.prior.steadied(third, fourth, second.shape[2:4])
         return in_chunks(
-            lambda *maps: self.adapter(self.prior.decoded(*maps, size=size)),
+            lambda *maps: self.adapter(partial(self.prior.decoded, size=size)(*maps)),
             FRAMES,
             first,
             second,

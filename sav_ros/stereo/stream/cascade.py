@@ -50,6 +50,7 @@ class Cascade:
         self.confidence = np.empty((height, width), np.uint8)
         self._workers = workers
         self._match: SemiGlobalMatch
+        self._state: Array
 
     def search(self, low: float, high: float) -> None:
         """Set the range of disparities, in pixels."""

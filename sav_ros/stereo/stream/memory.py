@@ -38,7 +38,7 @@ class Memory:
         self._last = None
 
     def recall(self, left: View, context: Array) -> None:
-        """Fill `context`, H/2 x W/2 x 4, with the old confidence, the change seen, and the speed."""
+        """Fill `context`, H/2 x W/2 x 4, with the old confidence, the change and the speed."""
         self.usable = False
         if self._last is not None:
             before, *held = self._last
@@ -76,7 +76,7 @@ def _follow(
             u = min(max(int(np.rint(x + 4 * flow[y // 4, x // 4, 0])), 0), width - 4)
             v = min(max(int(np.rint(y + 4 * flow[y // 4, x // 4, 1])), 0), height - 4)
             at, source = y * width + x, v * width + u
-            # Flow wanders where there is no texture: a block moves only if that clearly fits better.
+            # Flow wanders where there is no texture: a block moves only if it clearly fits better.
             if source != at:
                 moving = _mismatch(grey, at, old_grey, source)
                 if _mismatch(grey, at, old_grey, at) <= moving + moving // 4 + 12:

@@ -1,6 +1,5 @@
 """The stream model behind `StereoMatcher`. A preset is the scale at which it sees the images."""
 
-
 import cv2
 import numpy as np
 
@@ -67,8 +66,8 @@ class StreamModel(Model):
                 f"{size_text(image)} pixels with {self._range[1] - self._range[0]} disparities is "
                 "too much for this preset; take a faster one, a smaller image or a smaller range"
             )
-        padded = (max(side + -side % MULTIPLE, LEAST_SIDE) for side in (height, width))
-        self._cascade = Cascade(*padded, self._workers)  # type: ignore[call-arg]
+        rows, columns = (max(side + -side % MULTIPLE, LEAST_SIDE) for side in (height, width))
+        self._cascade = Cascade(rows, columns, self._workers)
         self._cascade.search(low, high)
         self._shape, self._size = image.shape[:2], (width, height)
 

@@ -57,7 +57,7 @@ class SemiGlobalMatch:
         self.quality = np.empty((*half, 4), uint8)
         """Channels 1-3: the margin over the next distinct minimum, the winner's cost, texture."""
         self.volume = _aligned((height // 4, width // 4, 2 * depth)).view(uint16)
-        """H/4 x W/4 x depth. Low byte: a cell's summed cost. High byte: its excess over the best."""
+        """H/4 x W/4 x depth. Low byte: a cell's summed cost. High: its excess over the best."""
 
     def run(self, left: View, right: View, workers: Workers) -> None:
         """Match one pair."""

@@ -54,7 +54,8 @@ class View:
         level = cv2.add(cv2.blur(halved(quarter), (3, 3)), (8,))  # type: ignore[call-overload]
         detail = cv2.divide(grey, cv2.resize(level, grey.shape[::-1]), scale=128)
         census, slope = np.empty(half.shape, uint32), np.empty_like(half)
-        _describe(cv2.copyMakeBorder(half, *[_BORDER] * 4, cv2.BORDER_REPLICATE), census, slope)
+        padded = cv2.copyMakeBorder(half, _BORDER, _BORDER, _BORDER, _BORDER, cv2.BORDER_REPLICATE)
+        _describe(padded, census, slope)
         return cls(grey, half, quarter, detail, census, slope)
 
 

@@ -1,0 +1,57 @@
+"""The names and meanings of the figures that `sav eval` reports. This file needs no NumPy."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
+
+DEPTH_BANDS = tuple(pairwise((0, 1, 2, 5, 10, 20, inf)))
+"""Ranges of true Z, in metres."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """How a figure is shown."""
+
+    label: str
+    unit: str
+    group: str
+    more_is_better: bool = False
+
+
+def band_name(near: float, far: float) -> str:
+    """The figure of one of `DEPTH_BANDS`."""
+    return f"depth_error_{near}_{far}"
+
+
+_ERRORS = {
+    "epe": ("EPE", "px"),
+    "bad1": ("bad-1", "%"),
+    "bad2": ("bad-2", "%"),
+    "bad3": ("bad-3", "%"),
+    "d1": ("D1", "%"),
+}
+_OVER_TIME = {
+    "tepe": ("TEPE", "px"),
+    "tepe_authors": ("TEPE, authors' form", "px"),
+    "temporal_bad1": ("temporal bad-1", "%"),
+    "temporal_bad3": ("temporal bad-3", "%"),
+}
+FIGURES = {
+    **{name: Figure(*each, "Against truth, all pixels") for name, each in _ERRORS.items()},
+    **{name: Figure(*each, "Against truth, all pixels") for name, each in _OVER_TIME.items()},
+    **{f"{n}_kept": Figure(*each, "Against truth, kept pixels") for n, each in _ERRORS.items()},
+    **{f"{n}_kept": Figure(*each, "Against truth, kept pixels") for n, each in _OVER_TIME.items()},
+    **{
+        band_name(near, far): Figure(
+            f"{near} to {far} m" if far < inf else f"over {near} m",
+            "% of Z",
+            "Median depth error by range, kept pixels",
+        )
+        for near, far in DEPTH_BANDS
+    },
+    "density": Figure("density", "%", "Without truth", more_is_better=True),
+    "photometric": Figure("photometric error, all pixels", "grey levels", "Without truth"),
+    "photometric_kept": Figure("photometric error, kept pixels", "grey levels", "Without truth"),
+    "flicker": Figure("flicker where the image is still", "px", "Without truth"),
+    "milliseconds": Figure("time a frame", "ms", "Without truth"),
+}
