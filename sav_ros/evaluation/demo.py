@@ -23,7 +23,7 @@ _SIZE = 640, 480
 # Middlebury's calibration of its Motorcycle at a quarter size. Its cx differ by 31 pixels.
 _FOCAL, _BASELINE, _OFFSET = 994.978, 0.193, 31
 _SCENES = "moving, synthetic", "still, real"
-_SEED = 11
+_SEED = 5
 
 
 class DemoClip:

@@ -22,14 +22,16 @@ class Pairer:
         """Images so far, left and right."""
         self.orphans = 0
         """Images given up for want of a partner."""
-        self._smallest_gap, self._unstamped = inf, False
+        self.unstamped = False
+        """Whether the last image was the second of its side with a stamp of zero."""
+        self._smallest_gap = inf
 
     def add(self, side: int, stamp: int, image: Any) -> tuple[int, Any, Any] | None:
         """The left stamp and both images, if this image completes a pair."""
         self.received[side] += 1
         own, others, recent = self._waiting[side], self._waiting[1 - side], self._recent[side]
         # Simulated time starts at 0, so one such stamp is fine; a second says that there are none.
-        self._unstamped = stamp == 0 and bool(recent) and recent[-1] == 0
+        self.unstamped = stamp == 0 and bool(recent) and recent[-1] == 0
         if recent and stamp <= recent[-1]:
             self.orphans += 1 if stamp == recent[-1] else len(own)
             if stamp == recent[-1]:
@@ -56,7 +58,7 @@ class Pairer:
     def why_unpaired(self) -> str:
         """The reason that images arrive on both sides but make no pairs."""
         counts = f"{self.received[LEFT]} left and {self.received[RIGHT]} right images"
-        if self._unstamped:
+        if self.unstamped:
             return f"{counts} arrived, but their stamps are all zero: the driver must stamp them"
         if self._smallest_gap == inf:
             return f"{counts} arrived, but their stamps do not advance"

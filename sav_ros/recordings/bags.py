@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,8 @@ class BagRecording(Recording):
         pairer = Pairer(
             replace(settings, approximate_sync=True) if settings.receive_time else settings
         )
+        if not settings.receive_time:
+            self._check_stamped()
         numbers, paired, offset = count(), 0, 0
         for span in self.spans:
             start, stop = (int(min(self._bag.start + each, self._bag.end)) for each in span)
@@ -70,6 +73,14 @@ class BagRecording(Recording):
             self.counts["largest_stamp_offset_ms"] = offset / 1e6
             if lone:
                 self.note(f"{lone} of {sum(pairer.received)} images found no partner")
+
+    def _check_stamped(self) -> None:
+        probe, images = Pairer(self.settings), self.topics.images
+        for topic, _, data in islice(self._bag.messages(images), 4):
+            with suppress(InputError):
+                probe.add(images.index(topic), stamp_of(self._bag.decode(topic, data)), None)
+        if probe.unstamped:
+            raise self._unpaired(probe)
 
     def _first(self, topic: str) -> Any:
         for _, _, data in self._bag.messages([topic]):

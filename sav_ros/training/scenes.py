@@ -149,7 +149,7 @@ class Scene:
         turn = _rotation(0, rng.uniform(0, 3), 0) if upright else _rotation(*rng.normal(0, 1, 3))
         look = self._look(disparity, self._plainness)
         kind = rng.choice(
-            ["solid", "pole", "cutout", "cluster", "frame"], p=[0.4, 0.12, 0.2, 0.18, 0.1]
+            ["solid", "pole", "cutout", "cluster", "frame"], p=[0.37, 0.17, 0.18, 0.18, 0.1]
         )
         thin = log_uniform(rng, 1, 7) / disparity
         if kind == "pole":

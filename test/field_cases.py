@@ -1,0 +1,150 @@
+"""Faults and quirks of real cameras. Each is played from a bag, and to the live node."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from cameras import BASELINE, CENTRE, DEPTH, FOCAL, SHIFT, fill, infos, messages, wall
+from posters import knocked
+
+
+@dataclass
+class Case:
+    """It must give the wall's depth; or, with a `complaint`, no depth and that message."""
+
+    name: str
+    change: Callable = lambda frame, library: None
+    complaint: str = ""
+    settings: dict = field(default_factory=dict)
+    views: Callable = wall
+    cameras: list | None = None
+
+    def frame(self, library, stamp):
+        frame = messages(library, stamp, self.views(), self.cameras)
+        self.change(frame, library)
+        return frame
+
+
+def projection(key="right_info", **values):
+    places = {"fx": 0, "tx": 3, "cy": 6, "ty": 7}
+
+    def change(frame, _):
+        for name, value in values.items():
+            frame[key].p[places[name]] = value
+
+    return change
+
+
+def tx_on_the_left(frame, _):
+    frame["left_info"].p[3], frame["right_info"].p[3] = FOCAL * BASELINE, 0.0
+
+
+def other_frame_id(frame, _):
+    frame["right"].header.frame_id = frame["right_info"].header.frame_id = "right_optical"
+
+
+def fisheye(frame, _):
+    for info in frame["left_info"], frame["right_info"]:
+        info.distortion_model = "equidistant"
+        info.d = np.array([0.1, -0.02, 0.003, 0.0]) if hasattr(info, "__msgtype__") else [0.1] * 4
+
+
+def calibrated_larger(binning):
+    def change(frame, _):
+        for info in frame["left_info"], frame["right_info"]:
+            info.width, info.height = 2 * info.width, 2 * info.height
+            info.binning_x = info.binning_y = binning
+            info.p[:8] *= 2
+            info.k[:6] *= 2
+
+    return change
+
+
+def late(nanoseconds):
+    def change(frame, _):
+        stamp = frame["right"].header.stamp
+        stamp.sec, stamp.nanosec = divmod(stamp.sec * 10**9 + stamp.nanosec + nanoseconds, 10**9)
+
+    return change
+
+
+def unstamped(frame, _):
+    for message in frame.values():
+        message.header.stamp.sec = message.header.stamp.nanosec = 0
+
+
+def own_clock(frame, _):
+    frame["left_info"].header.stamp.sec = frame["right_info"].header.stamp.sec = 5
+
+
+def encoded(encoding, convert, big_endian=0):
+    def change(frame, library):
+        for side, view in zip(("left", "right"), wall(), strict=True):
+            fill(library, frame[side], convert(view), encoding)
+            frame[side].is_bigendian = big_endian
+
+    return change
+
+
+def grey(view):
+    return cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
+
+
+def mosaic(view):
+    """RGGB."""
+    cells = view[..., 1].copy()
+    cells[0::2, 0::2], cells[1::2, 1::2] = view[0::2, 0::2, 0], view[1::2, 1::2, 2]
+    return cells
+
+
+def short_data(frame, _):
+    frame["left"].data = frame["left"].data[:-100]
+
+
+NEGATIVE, MISSING = projection(tx=FOCAL * BASELINE), projection(tx=0.0)
+MILLIMETRES = projection(tx=-FOCAL * BASELINE * 1000)
+CASES = [
+    Case("negative baseline", NEGATIVE, "look swapped"),
+    Case("negative baseline, overridden", NEGATIVE, settings={"baseline": BASELINE}),
+    Case("no baseline", MISSING, "baseline is missing"),
+    Case("no baseline, supplied", MISSING, settings={"baseline": BASELINE}),
+    Case("millimetres", MILLIMETRES, "baseline is 100 m.*units"),
+    Case("millimetres, declared", MILLIMETRES, settings={"units": "mm"}),
+    Case("Tx on the left", tx_on_the_left),
+    Case("fx and cy differ", projection(fx=310.0, cy=125.0), "not rectified.*fx.*cy"),
+    Case("right cx smaller", views=lambda: wall(SHIFT + 12), cameras=infos(cx_right=CENTRE[0] - 12)),
+    Case("right cx larger", views=lambda: wall(SHIFT - 25), cameras=infos(cx_right=CENTRE[0] + 25)),
+    Case("frame ids differ", other_frame_id),
+    Case("swapped images", views=lambda: wall()[::-1], complaint="swapped"),
+    Case("vertical rig", projection(tx=0.0, ty=-FOCAL * BASELINE), "vertical stereo"),
+    Case("fisheye calibration", fisheye),
+    Case("binning", calibrated_larger(2)),
+    Case("other size", calibrated_larger(0), "640 x 480.*320 x 240"),
+    Case("rows off", views=lambda: [wall()[0], knocked(wall()[1], 5)], complaint=r"rows.* 5\.\d+ p"),
+    Case("rows corrected", views=lambda: [wall()[0], knocked(wall()[1], 3)], settings={"correct_rows": True}),
+    Case("free running", late(4_000_000), "smallest gap is 4 ms.*approximate_sync"),
+    Case("free running, allowed", late(4_000_000), settings={"approximate_sync": True}),
+    Case("camera_info on its own clock", own_clock),
+    Case("zero stamps", unstamped, "stamps are all zero"),
+    Case("padded rows", encoded("mono8", lambda v: np.pad(grey(v), ((0, 0), (0, 9))))),
+    Case("big-endian", encoded("mono16", lambda v: (grey(v) * np.uint16(200)).astype(">u2"), 1)),
+    Case("12 bits of 16", encoded("mono16", lambda v: grey(v) * np.uint16(16))),
+    Case("bgra8", encoded("bgra8", lambda v: cv2.cvtColor(v, cv2.COLOR_RGB2BGRA))),
+    Case("rgb16", encoded("rgb16", lambda v: v * np.uint16(257))),
+    Case("yuv422", encoded("yuv422", lambda v: np.dstack([np.full_like(grey(v), 128), grey(v)]))),
+    Case("bayer", encoded("bayer_rggb8", mosaic)),
+    Case("unknown encoding", encoded("hsv8", lambda v: v), "'hsv8' is not supported"),
+    Case("short data", short_data, "230300 bytes"),
+    Case("odd size", views=lambda: wall(size=(333, 187))),
+    Case("silent topic", lambda frame, _: frame.pop("right"), "right/image_rect|no left and right"),
+    Case("downscaled", settings={"downscale": 2.0}),
+    Case("min_depth", settings={"min_depth": 1.5}),
+]  # fmt: skip
+
+
+def assert_is_wall(depth):
+    """Most of the image has a depth, and it is the true one."""
+    assert np.isfinite(depth).mean() > 0.7
+    assert abs(np.nanmedian(depth) / DEPTH - 1) < 0.015
+    assert np.nanpercentile(np.abs(depth / DEPTH - 1), 98) < 0.08

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+from cameras import SHIFT, wall, with_box
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sav_ros import InputError, SettingsError, StereoMatcher
+from sav_ros.stereo.settings import MatcherSettings
+from sav_ros.stereo.stream.engines import torch_engines
+from sav_ros.stereo.stream.model import StreamModel
+from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
+
+
+def matcher(**options):
+    return StereoMatcher(**{"max_disparity": 64} | options)
+
+
+def noisy(views, rng, sigma=3):
+    return [(v + rng.normal(0, sigma, v.shape)).clip(0, 255).astype(np.uint8) for v in views]
+
+
+@pytest.mark.parametrize("preset", ["fast", "balanced", "accurate"])
+def test_a_box_before_a_wall(preset):
+    result = matcher(preset=preset).process(*with_box(wall(), 150))
+    true = np.full((240, 320), SHIFT)
+    true[80:160, 150:210] = 40
+    wrong = np.abs(result.disparity - true) > 1
+    assert (result.disparity.dtype, result.confidence.dtype) == (np.float32, np.float32)
+    assert wrong.mean() < 0.03
+    assert result.valid.mean() > 0.85
+    assert wrong[result.valid].mean() < 0.01
+
+
+@pytest.mark.parametrize("shift", [-30, 0, 150])
+def test_the_range_may_start_anywhere(shift):
+    result = matcher(min_disparity=shift - 20, max_disparity=shift + 44).process(*wall(shift))
+    assert np.median(result.disparity[result.valid]) == pytest.approx(shift, abs=0.2)
+
+
+def test_memory_steadies_a_still_scene():
+    rng, stream, fresh = np.random.default_rng(0), matcher(), matcher()
+    frames = [noisy([v // 4 + 90 for v in with_box(wall(), 150)], rng) for _ in range(6)]
+    held = [result.disparity for result in stream.process_clip(frames)]
+    alone = [next(fresh.process_clip([pair])).disparity for pair in frames]
+    assert np.abs(np.diff(held, axis=0)).mean() < 0.5 * np.abs(np.diff(alone, axis=0)).mean()
+
+
+def test_a_passer_by_leaves_no_trail():
+    *_, last = matcher().process_clip(with_box(wall(), x) for x in range(240, 100, -20))
+    assert np.mean(np.abs(last.disparity[84:156, 184:260] - SHIFT) > 2) < 0.01
+
+
+def test_a_cut_and_a_reset_give_a_first_frames_result():
+    stream, first = matcher(), matcher().process(*wall())
+    stream.process(*wall(40, seed=2))
+    assert np.array_equal(stream.process(*wall()).disparity, first.disparity)
+    stream.reset()
+    assert np.array_equal(stream.process(*wall()).disparity, first.disparity)
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        wall()[::-1],
+        [wall()[0], np.full((240, 320, 3), 10)],
+        np.full((2, 240, 320), 4),
+        np.full((2, 240, 320), 150),
+        wall(90),
+    ],
+    ids=["swapped", "covered", "dark", "blank", "too near"],
+)
+def test_no_distance_is_invented(views):
+    rng = np.random.default_rng(0)
+    results = matcher().process_clip(noisy(views, rng) for _ in range(4))
+    assert max(result.valid.mean() for result in results) < 0.02
+
+
+def test_threads_do_not_change_the_result():
+    one, three = (
+        list(matcher(threads=count).process_clip(wall(pan=pan) for pan in (0, 3)))[-1]
+        for count in (1, 3)
+    )
+    assert np.array_equal(one.disparity, three.disparity)
+
+
+def test_the_int8_graphs_follow_the_float_network():
+    engines = torch_engines(StreamWeights.load(SHIPPED), "cpu")
+    views = with_box(wall(), 150)
+    exact = StreamModel(MatcherSettings(max_disparity=64), engines).process(*views)
+    assert np.mean(np.abs(exact.disparity - matcher().process(*views).disparity) > 0.5) < 0.01
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(1, 150), st.integers(1, 200), st.integers(-300, 300), st.integers(1, 300),
+    st.sampled_from(["fast", "balanced", "accurate"]),
+)  # fmt: skip
+def test_any_size_and_range_gives_finite_maps(height, width, low, count, preset):
+    images = np.random.default_rng(0).integers(256, size=(2, height, width), dtype=np.uint8)
+    stream = matcher(min_disparity=low, max_disparity=low + count, preset=preset)
+    for result in stream.process_clip([images, images]):
+        assert result.disparity.shape == result.valid.shape == (height, width)
+        assert np.isfinite(result.disparity).all()
+        assert 0 <= result.confidence.min() <= result.confidence.max() <= 1
+
+
+def test_bad_input_is_named(tmp_path):
+    left, right = wall()
+    for pair, complaint in (
+        ((left, right[1:]), "320 x 240 and the right 320 x 239"),
+        ((left / 255, right), "float64"),
+        ((None, right), "NoneType"),
+        ((np.zeros((9000, 2), np.uint8),) * 2, "limit is 8192"),
+    ):
+        with pytest.raises(InputError, match=complaint):
+            matcher().process(*pair)
+    with pytest.raises(InputError, match="too much"):
+        matcher(max_disparity=1024).process(*np.zeros((2, 4000, 4000), np.uint8))
+    with pytest.raises(SettingsError, match="1 to 1024"):
+        matcher(max_disparity=2000)
+    (tmp_path / "w.npz").write_text("text")
+    with pytest.raises(InputError, match="not a stream model"):
+        matcher(weights=tmp_path / "w.npz")
