@@ -36,6 +36,11 @@ def projection(key="right_info", **values):
     return change
 
 
+def rows_off(pixels):
+    left, right = wall()
+    return [left, knocked(right, pixels)]
+
+
 def tx_on_the_left(frame, _):
     frame["left_info"].p[3], frame["right_info"].p[3] = FOCAL * BASELINE, 0.0
 
@@ -113,16 +118,16 @@ CASES = [
     Case("millimetres, declared", MILLIMETRES, settings={"units": "mm"}),
     Case("Tx on the left", tx_on_the_left),
     Case("fx and cy differ", projection(fx=310.0, cy=125.0), "not rectified.*fx.*cy"),
-    Case("right cx smaller", views=lambda: wall(SHIFT + 12), cameras=infos(cx_right=CENTRE[0] - 12)),
-    Case("right cx larger", views=lambda: wall(SHIFT - 25), cameras=infos(cx_right=CENTRE[0] + 25)),
+    Case("smaller cx", views=lambda: wall(SHIFT + 12), cameras=infos(cx_right=CENTRE[0] - 12)),
+    Case("larger cx", views=lambda: wall(SHIFT - 25), cameras=infos(cx_right=CENTRE[0] + 25)),
     Case("frame ids differ", other_frame_id),
     Case("swapped images", views=lambda: wall()[::-1], complaint="swapped"),
     Case("vertical rig", projection(tx=0.0, ty=-FOCAL * BASELINE), "vertical stereo"),
     Case("fisheye calibration", fisheye),
     Case("binning", calibrated_larger(2)),
     Case("other size", calibrated_larger(0), "640 x 480.*320 x 240"),
-    Case("rows off", views=lambda: [wall()[0], knocked(wall()[1], 5)], complaint=r"rows.* 5\.\d+ p"),
-    Case("rows corrected", views=lambda: [wall()[0], knocked(wall()[1], 3)], settings={"correct_rows": True}),
+    Case("rows off", views=lambda: rows_off(5), complaint=r"rows.* 5\.\d+ p"),
+    Case("rows corrected", views=lambda: rows_off(3), settings={"correct_rows": True}),
     Case("free running", late(4_000_000), "smallest gap is 4 ms.*approximate_sync"),
     Case("free running, allowed", late(4_000_000), settings={"approximate_sync": True}),
     Case("camera_info on its own clock", own_clock),

@@ -21,7 +21,9 @@ from sav_ros.matching.points import triangulate_points
 RIGS = {
     "rectified": make_rig(),
     "pinhole": make_rig(toe_in=6, distortion=(-0.2, 0.05, 0.001, -0.002)),
-    "rational": make_rig(toe_in=3, distortion=(0.3, 0.02, 0, 0, 0, 0.5, 0.05, 0), model="rational_polynomial"),
+    "rational": make_rig(
+        toe_in=3, distortion=(0.3, 0.02, 0, 0, 0, 0.5, 0.05, 0), model="rational_polynomial"
+    ),
     "fisheye": make_rig(toe_in=3, distortion=(0.03, -0.01, 0, 0), model="equidistant", fov=110),
 }  # fmt: skip
 

@@ -58,7 +58,7 @@ def test_fine_tuned_weights_export_and_match(tmp_path):
 def test_the_paper_network_learns_on_two_processes(tmp_path):
     data, start = write_folder(tmp_path / "data", 1), save_narrow(tmp_path / "narrow.pth")
     line = [sys.executable, "-m", "sav_ros", "train", tmp_path / "run", "--model", "paper"]
-    line += ["--start", start, "--data", data, "--data-share", 1, "--steps", 36, "--rate", 100]
+    line += ["--start", start, "--data", data, "--data-share", 1, "--steps", 70, "--rate", 100]
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
