@@ -3,7 +3,6 @@
 from collections import deque
 from itertools import pairwise
 from math import inf
-from statistics import median
 from typing import Any
 
 from sav_ros.pipeline.settings import CameraSettings
@@ -17,7 +16,7 @@ class Pairer:
     def __init__(self, settings: CameraSettings) -> None:
         self._settings = settings
         self._waiting: list[deque[tuple[int, Any]]] = [deque(), deque()]
-        self._recent: list[deque[int]] = [deque(maxlen=6), deque(maxlen=6)]
+        self._recent: list[deque[int]] = [deque(maxlen=32), deque(maxlen=32)]
         self.received = [0, 0]
         """Images so far, left and right."""
         self.orphans = 0
@@ -75,7 +74,8 @@ class Pairer:
         if not self._settings.approximate_sync:
             return 0
         # Within half a frame, no later image can be a better partner, so there is no need to wait.
-        steps = [[b - a for a, b in pairwise(stamps)] for stamps in self._recent]
-        half_frame = min((median(side) / 2 for side in steps if side), default=inf)
+        # Drops lengthen steps, so a frame is one of the shortest; the very shortest may be bursts.
+        steps = [sorted(b - a for a, b in pairwise(stamps)) for stamps in self._recent]
+        half_frame = min((side[len(side) // 10] / 2 for side in steps if side), default=inf)
         stated = self._settings.approximate_sync_tolerance_seconds * 1e9
         return min(stated, half_frame) if stated else half_frame if half_frame < inf else 1e6

@@ -3,7 +3,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from cameras import FOCAL, START, STEP, fill, messages, wall
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sav_ros import InputError
@@ -61,14 +61,14 @@ def paired(arrivals, **settings):
 
 
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), max_size=40), st.integers(0, STEP // 3))
+@example([(i == 2 or i == 6, i == 2 or i == 5) for i in range(7)], 0)
 def test_every_moment_that_both_cameras_saw_is_paired(present, offset):
     present = [(True, True)] * 3 + present
     times = [(START + i * STEP, START + i * STEP + offset) for i in range(len(present))]
     arrivals = [(s, t[s]) for t, p in zip(times, present, strict=True) for s in (0, 1) if p[s]]
     wanted = [t for t, p in zip(times, present, strict=True) if all(p)]
-    assert [pair for pair in paired(arrivals, approximate_sync=True) if pair != times[0]] == wanted[
-        1:
-    ]
+    found = paired(arrivals, approximate_sync=True)
+    assert [pair for pair in found if pair != times[0]] == wanted[1:]
 
 
 def test_the_history_is_bounded_and_forgets_when_time_goes_back():

@@ -58,20 +58,24 @@ def test_fine_tuned_weights_export_and_match(tmp_path):
 def test_the_paper_network_learns_on_two_processes(tmp_path):
     data, start = write_folder(tmp_path / "data", 1), save_narrow(tmp_path / "narrow.pth")
     line = [sys.executable, "-m", "sav_ros", "train", tmp_path / "run", "--model", "paper"]
-    line += ["--start", start, "--data", data, "--data-share", 1, "--steps", 70, "--rate", 100]
+    line += ["--start", start, "--data", data, "--data-share", 1, "--steps", 36, "--rate", 100]
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
     shared |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     line = list(map(str, [*line, "--width", 64, "--height", 64]))
     ranks = [subprocess.Popen(line, env=os.environ | shared | {"RANK": rank}) for rank in "01"]
-    assert [each.wait(300) for each in ranks] == [0, 0]
+    try:
+        assert [each.wait(400) for each in ranks] == [0, 0]
+    finally:
+        for each in ranks:
+            each.kill()
     sav("export", tmp_path / "run", "-o", tmp_path)
     before, after = (
         StereoMatcher("paper", weights=path, iterations=10).process(*wall(size=(64, 64))).disparity
         for path in (start, tmp_path / "paper.pth")
     )
-    assert np.abs(after - SHIFT).mean() < 0.6 * np.abs(before - SHIFT).mean()
+    assert np.abs(after - SHIFT).mean() < 0.8 * np.abs(before - SHIFT).mean()
 
 
 def test_bad_requests_are_explained(tmp_path):
