@@ -51,6 +51,7 @@ def run_node(make: Callable[[], Node]) -> int:
         try:
             node, executor = make(), SingleThreadedExecutor()
             stack.callback(node.destroy_node)
+            stack.callback(executor.shutdown)
             executor.add_node(node)
             while not stopping.is_set():
                 executor.spin_once(timeout_sec=0.2)
