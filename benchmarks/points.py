@@ -22,27 +22,26 @@ K = np.array([[995.0, 0, 370], [0, 995, 250], [0, 0, 1]])
 BASELINE, DISPARITIES = 0.193, (2, 300)
 
 
-def call_for(graph: Path | None, count: int) -> Callable[[], object]:
-    """A whole request on Middlebury's Motorcycle, 741 x 500, on one thread."""
+def call_for(method: Path | str, count: int) -> Callable[[], object]:
+    """A whole request on Middlebury's Motorcycle, 741 x 500, by a graph or the library's rule."""
     left, right = map(to_grey, stereo_motorcycle()[:2])
     points = np.random.default_rng(0).uniform((100, 10), (730, 490), (count, 2))
     shift = [-BASELINE, 0, 0]
-    if graph is None:
+    if isinstance(method, str):
         rig = StereoRig.from_matrices(K, None, K, None, np.eye(3), shift, left.shape[::-1])
-        return partial(match_points, rig, left, right, points, disparity_range=DISPARITIES)
+        options = {"disparity_range": DISPARITIES, "rule": method}
+        return partial(match_points, rig, left, right, points, **options)
     far, near = K[0, 0] * BASELINE / np.array(DISPARITIES)
     given = {"left_gray": left, "right_gray": right, "points_left": points}
     given |= {"min_depth": near, "max_depth": far, "t_left": np.zeros(3), "t_right": shift}
     for side in "left", "right":
         given |= {f"K_{side}": K, f"dist_{side}": np.zeros(8), f"R_{side}": np.eye(3)}
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
     inputs = {name: np.asarray(value, np.float32) for name, value in given.items()}
-    return partial(onnxruntime.InferenceSession(graph, options).run, None, inputs)
+    return partial(onnxruntime.InferenceSession(method).run, None, inputs)
 
 
-def measured(graph: Path | None, count: int) -> str:
-    call = call_for(graph, count)
+def measured(method: Path | str, count: int) -> str:
+    call = call_for(method, count)
     call()
     seconds = np.median(timeit.repeat(call, number=1, repeat=max(5, 50 // count)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
@@ -55,11 +54,12 @@ def main(peer: Path | None) -> None:
     """Each figure comes from a fresh process. The peer is spared 1,000 points, for its memory."""
     with tempfile.TemporaryDirectory() as folder:
         export_epipolar(ours := Path(folder) / "ours.onnx")
-        methods = {"library": None, "our graph": ours} | ({"peer": peer} if peer else {})
-        for name, graph in methods.items():
+        methods = {"library": "checked", "rule=viame": "viame", "our graph": ours}
+        methods |= {"peer": peer} if peer else {}
+        for name, method in methods.items():
             for count in (1, 100, 1000)[: 2 if name == "peer" else 3]:
                 with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                    figures = process.submit(measured, graph, count).result()
+                    figures = process.submit(measured, method, count).result()
                 click.echo(f"{name:10}{count:5} points{figures}")
 
 

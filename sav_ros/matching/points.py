@@ -16,11 +16,13 @@ from sav_ros.matching.epipolar import CONTEXT_LEVELS, Curves, Match
 from sav_ros.matching.outline import nearer_surface
 from sav_ros.matching.point_settings import PointSettings
 from sav_ros.matching.strips import Grid, View, grid_at, is_inside, pixel_at
+from sav_ros.workers import Workers
 
 Range = tuple[float, float]
 
 NO_DEPTH = "the rays do not meet in front of the cameras"
 MIN_SIDE = 16
+_MAX_THREADS, _LEAST_A_THREAD = 4, 8
 _SEARCH_WIDTH = 1400  # Wider images are searched at a half, a quarter or an eighth of their size.
 _MODEL_SIGMA = 0.15  # Pixels: what a plane's own residuals do not show, such as curvature.
 
@@ -87,13 +89,18 @@ class PointMatcher:
         far, near = self._parallax(source, disparity_range, depth_range)
         curves = Curves(own, other, (-order * far, -order * near), PointSettings(**settings))
         partners = [None] * len(pixels) if other_ends is None else other_ends.tolist()
-        found, matches = np.full_like(pixels, np.nan), []
-        for row, ((x, y), partner) in enumerate(zip(pixels.tolist(), partners, strict=True)):
-            grid, match = grid_at(own[0], x, y), Match()
-            if is_inside(own[0], x, y, 0.0) and math.isfinite(grid.du + grid.dv):
-                match = curves.placed(grid, _matched(curves, grid, partner))
-                found[row] = pixel_at(other[0], grid.u + match.plane.shift * grid.du, grid.v)
-            matches.append(match)
+        found, matches = np.full_like(pixels, np.nan), [Match()] * len(pixels)
+
+        def match_rows(start: int, stop: int) -> None:
+            for row, (x, y) in enumerate(pixels[start:stop].tolist(), start):
+                grid = grid_at(own[0], x, y)
+                if is_inside(own[0], x, y, 0.0) and math.isfinite(grid.du + grid.dv):
+                    matches[row] = curves.placed(grid, _matched(curves, grid, partners[row]))
+                    shift = matches[row].plane.shift
+                    found[row] = pixel_at(other[0], grid.u + shift * grid.du, grid.v)
+
+        threads = min(cv2.getNumThreads(), _MAX_THREADS, len(pixels) // _LEAST_A_THREAD)
+        Workers(max(threads, 1)).split(match_rows, len(pixels))
         left, right = (pixels, found)[::order]
         return _in_space(self.rig, left, right, matches, order, curves.settings)
 
@@ -104,7 +111,7 @@ class PointMatcher:
         cameras, rotations = (self.rig.left, self.rig.right), self.rig.rectifying_rotations
         for image, camera, rotation in zip(self._images, cameras, rotations, strict=True):
             # A read-only array is another type to Numba, and would be compiled for again.
-            levels = [np.require(to_grey(image), requirements="W")]
+            levels = [np.require(to_grey(image), requirements="CW")]
             for _ in range(level + CONTEXT_LEVELS):
                 levels.append(cv2.pyrDown(levels[-1]) if min(levels[-1].shape) > 2 else levels[-1])
             turn = np.ascontiguousarray(rotation.T)

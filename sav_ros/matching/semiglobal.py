@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.extending import intrinsic
 
 from sav_ros.images import Array
+from sav_ros.simd import cast, load, maximum, minimum, popcount, ramp, smallest, splat, store, where
 
 ARM = 18
 CENSUS_RADIUS = 2
@@ -18,31 +18,35 @@ DIRECTIONS = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -
 _STEP, _JUMP = 6, 80  # Penalties, in census bits, for a change of one pixel and of more.
 _MAX_SLOPE_COST = 6
 _GUARD = 10000
-
-
-@intrinsic
-def _bit_count(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+_LANES = 32
+_SIDE = 2 * CENSUS_RADIUS + 1
 
 
 @njit(cache=True, nogil=True)
 def describe(strip: Array) -> tuple[Array, Array]:
     """For each sample away from the rim: which neighbours are brighter, and the slope across."""
-    side = 2 * CENSUS_RADIUS + 1
-    shape = strip.shape[0] - side + 1, strip.shape[1] - side + 1
-    codes, slopes = np.zeros(shape, np.uint32), np.empty(shape, np.int16)
+    shape = strip.shape[0] - _SIDE + 1, strip.shape[1] - _SIDE + 1
+    held = shape[0] + 1, shape[1]  # A spare row, which the last row's last vector runs into.
+    codes, slopes = np.empty(held, np.uint32), np.empty(held, np.int16)
+    # In 64ths of a grey level: 16 bits give twice the lanes.
+    levels, width = np.empty(strip.size, np.int16), strip.shape[1]
+    for block in range(0, strip.size, _LANES):
+        k = min(block, strip.size - _LANES)
+        store(levels, k, cast(cast(load(strip, k, _LANES) * 64 + 0.5, np.int32), np.int16))
     for row in range(shape[0]):
-        out, slope, middle = codes[row], slopes[row], strip[row + CENSUS_RADIUS]
-        for i in range(side):
-            line = strip[row + i]
-            for k in range(len(out)):
-                code, level = out[k], middle[k + CENSUS_RADIUS] + np.float32(0.25)
-                for j in range(side):
-                    code = np.uint32(code + code + np.uint32(line[k + j] > level))
-                out[k] = code
-        for k in range(len(out)):
-            rise = middle[k + CENSUS_RADIUS + 1] - middle[k + CENSUS_RADIUS - 1]
-            slope[k] = np.int16(np.rint(rise * np.float32(0.5)))
+        for block in range(0, shape[1], _LANES):
+            k = min(block, shape[1] - _LANES)
+            middle = (row + CENSUS_RADIUS) * width + k + CENSUS_RADIUS
+            code, level = splat(0, np.uint32, _LANES), load(levels, middle, _LANES) + 16
+            for i in range(_SIDE):
+                bits = splat(0, np.uint16, _LANES)
+                for j in range(_SIDE):
+                    brighter = load(levels, (row + i) * width + k + j, _LANES) > level
+                    bits = where(brighter, bits | 1 << j, bits)
+                code = code << _SIDE | cast(bits, np.uint32)
+            rise = load(levels, middle + 1, _LANES) - load(levels, middle - 1, _LANES)
+            store(codes, row * shape[1] + k, code)
+            store(slopes, row * shape[1] + k, rise + 64 >> 7)
     return codes, slopes
 
 
@@ -54,32 +58,31 @@ def path_costs(patch: Array, own: Any, other: Any, down: int, across: int) -> Ar
     eight paths end at that shift, and about 1 where all would have to jump to it.
     """
     (codes, slopes), (other_codes, other_slopes) = own, other
-    count, middle = other_codes.shape[1] - len(codes) + 1, len(codes) // 2
+    width, middle = other_codes.shape[1], codes.shape[1] // 2
+    count = width - codes.shape[1] + 1
     total = np.zeros(count, np.float32)
-    before, after = np.full(count + 2, _GUARD, np.int16), np.full(count + 2, _GUARD, np.int16)
+    before = np.full(count + _LANES + 2, _GUARD, np.int16)
+    after = before.copy()
     contrast = patch.std() + 1
     for dy, dx in DIRECTIONS:
-        before[1:-1], least = 0, np.int16(0)
-        for distance in range(ARM, -1, -1):
-            row, column = middle + down + dy * distance, middle + across + dx * distance
+        before[1 : count + 1], least = 0, np.int16(0)
+        for reach in range(ARM, -1, -1):
+            row, column = middle + down + dy * reach, middle + across + dx * reach
             i, j = row + CENSUS_RADIUS, column + CENSUS_RADIUS
             edge = abs(patch[i, j] - patch[i + dy, j + dx]) / contrast  # Depth often jumps there.
             ceiling = np.int16(least + 2 * _STEP + (_JUMP - 2 * _STEP) / (1 + 3 * edge))
-            code, slope = codes[row, column], slopes[row, column]
-            line, slope_line = other_codes[row, column:], other_slopes[row, column:]
-            lowest = np.int16(_GUARD)
-            # Every result is cast back, or Numba would widen it and lose most of the SIMD lanes.
-            for k in range(count):
-                stepped = np.int16(min(before[k], before[k + 2]) + np.int16(_STEP))
-                carried = np.int16(min(min(before[k + 1], stepped), ceiling) - least)
-                unlike = min(
-                    np.int16(abs(np.int16(slope - slope_line[k]))), np.int16(_MAX_SLOPE_COST)
-                )
-                bits: int = _bit_count(np.uint32(code ^ line[k]))  # type: ignore[call-arg]
-                cost = np.int16(carried + unlike + np.int16(bits))
-                after[k + 1] = cost
-                lowest = min(lowest, cost)
-            before, after, least = after, before, lowest
+            code, slope, at = codes[row, column], slopes[row, column], row * width + column
+            lowest = splat(_GUARD, np.int16, _LANES)
+            for k in range(0, count, _LANES):
+                stepped = minimum(load(before, k, _LANES), load(before, k + 2, _LANES)) + _STEP
+                carried = minimum(minimum(load(before, k + 1, _LANES), stepped), ceiling) - least
+                unlike = load(other_slopes, at + k, _LANES) - slope
+                unlike = minimum(maximum(unlike, 0 - unlike), _MAX_SLOPE_COST)
+                bits = cast(popcount(load(other_codes, at + k, _LANES) ^ code), np.int16)
+                cost = where(ramp(np.int16, _LANES) < count - k, carried + unlike + bits, _GUARD)
+                store(after, k + 1, cost)
+                lowest = minimum(lowest, cost)
+            before, after, least = after, before, np.int16(smallest(lowest))
         for k in range(count):
             total[k] += np.float32(before[k + 1] - least)
     return total / np.float32(len(DIRECTIONS) * _JUMP)

@@ -13,10 +13,27 @@ from numba import njit
 
 from sav_ros.geometry.lens import project, unproject
 from sav_ros.images import Array
+from sav_ros.simd import (
+    Vec,
+    cast,
+    clip,
+    distance,
+    first_true,
+    gather,
+    inline,
+    load,
+    maximum,
+    ramp,
+    smallest,
+    splat,
+    store,
+)
 
 TEMPLATE_RADIUS = 6
 MAX_TANGENT = 6.0  # 80 degrees from straight ahead
 MIN_VARIANCE = 0.01  # Of grey levels: a window with less is flat.
+_LANES = 16
+_NUDGE = 1e-3  # Pixels: keeps rounding from scattering a whole coordinate over two pixels.
 _KNOT = 8  # The lens is evaluated every so many samples, and interpolated between.
 
 
@@ -118,44 +135,52 @@ def cut_strip(view: View, grid: Grid, first: int, last: int, radius: int) -> Arr
                 grid, (first - radius + j * _KNOT) * view.scale, (i * _KNOT - radius) * view.scale
             )
             x, y = pixel_at(view, at.u, at.v)
-            knots[0, i, j], knots[1, i, j] = x / view.scale, y / view.scale
+            knots[0, i, j], knots[1, i, j] = x / view.scale + _NUDGE, y / view.scale + _NUDGE
     # Along the knots' rows first, so that every row of the strip is a blend of two long lines.
-    lines = np.empty((2, knots.shape[1], columns), np.float32)
+    lines = np.zeros((2, knots.shape[1], columns + _LANES), np.float32)
     for axis in range(2):
         for i in range(knots.shape[1]):
             for j in range(columns):
                 before, after = knots[axis, i, j // _KNOT], knots[axis, i, j // _KNOT + 1]
                 lines[axis, i, j] = before + (after - before) * np.float32(j % _KNOT / _KNOT)
-    strip = np.empty((rows, columns), np.float32)
-    xs, ys = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    # A row's last vector runs on into the next row, which then overwrites it.
+    strip, (height, width) = np.empty(rows * columns + _LANES, np.float32), view.image.shape
+    xs, ys = lines[0], lines[1]
     for row in range(rows):
-        i, share = row // _KNOT, np.float32(row % _KNOT / _KNOT)
-        _blend(lines[0, i], lines[0, i + 1], share, view.image.shape[1], xs)
-        _blend(lines[1, i], lines[1, i + 1], share, view.image.shape[0], ys)
-        _sample(view.image, xs, ys, strip[row])
-    return strip
+        for j in range(0, columns, _LANES):
+            x, y = _between(xs, row, j, width), _between(ys, row, j, height)
+            store(strip, row * columns + j, _sampled(view.image, x, y))
+    return strip[: rows * columns].reshape(rows, columns)
 
 
-@njit(cache=True, nogil=True)
-def _blend(before: Array, after: Array, share: np.float32, size: int, out: Array) -> None:
-    """Coordinates between two lines, kept within the image. NaN becomes 0."""
-    limit = np.float32(size - 1.002)
-    for j in range(len(out)):
-        value = before[j] + (after[j] - before[j]) * share
-        value = value if value > 0 else np.float32(0)
-        out[j] = value if value < limit else limit
+@inline
+def _between(lines: Array, row: int, column: int, size: int) -> Vec:
+    """Coordinates between two lines of knots, kept within the image. NaN becomes 0."""
+    at = row // _KNOT * lines.shape[1] + column
+    before, after = load(lines, at, _LANES), load(lines, at + lines.shape[1], _LANES)
+    return clip(before + (after - before) * (row % _KNOT / _KNOT), 0, size - 1.002)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _sample(image: Array, x: Array, y: Array, out: Array) -> None:
-    flat, width, one = image.ravel(), np.uint32(image.shape[1]), np.uint32(1)
-    for j in range(len(out)):
-        column, row = np.uint32(x[j]), np.uint32(y[j])
-        across, down, at = x[j] - np.float32(column), y[j] - np.float32(row), row * width + column
-        a, b = np.float32(flat[at]), np.float32(flat[at + one])
-        c, d = np.float32(flat[at + width]), np.float32(flat[at + width + one])
-        top, bottom = a + (b - a) * across, c + (d - c) * across
-        out[j] = top + (bottom - top) * down
+@inline
+def _sampled(image: Array, x: Vec, y: Vec) -> Vec:
+    column, row = cast(x, np.int32), cast(y, np.int32)
+    at, across = row * image.shape[1] + column, x - cast(column, np.float32)
+    top, bottom = _along(image, at, across), _along(image, at + image.shape[1], across)
+    return top + (bottom - top) * (y - cast(row, np.float32))
+
+
+@inline
+def _along(image: Array, at: Vec, share: Vec) -> Vec:
+    starts = at - ramp(np.int32, _LANES)
+    start = np.int32(smallest(maximum(starts, 0)))
+    if first_true(distance(starts, splat(start, np.int32, _LANES)) > 0) == _LANES:
+        # Neighbours along one row, as in a rectified image, need no gathering.
+        first = cast(load(image, start, _LANES), np.float32)
+        second = cast(load(image, start + 1, _LANES), np.float32)
+    else:
+        both = cast(gather(image, at, np.uint16), np.int32)
+        first, second = cast(both & 255, np.float32), cast(both >> 8, np.float32)
+    return first + (second - first) * share
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -16,6 +16,8 @@ from sav_ros.pipeline.decoding import stamp_of
 from sav_ros.pipeline.pairing import LEFT, RIGHT, Pairer
 from sav_ros.pipeline.topics import looks_raw
 
+_STREAMING = 20
+
 
 class CameraInput:
     """Call `refresh` a few times a second: it follows the publishers as they come and go."""
@@ -53,7 +55,7 @@ class CameraInput:
         colour = settings.color_image or f"{spaces[LEFT]}/image_rect_color"
         self._colour = self._image_topic(colour, self._colours.append)
 
-    def refresh(self, images: bool = True, colour: bool = False) -> None:
+    def refresh(self, images: bool, colour: bool = False, infos: bool = True) -> None:
         """Hold the subscriptions that are wanted, and no others: unread images cost CPU too."""
         if self.settings.raw is None and not self.settings.left_image:
             rectified, raw = (self._published(self._images[kind]) for kind in (False, True))
@@ -63,6 +65,12 @@ class CameraInput:
             wanted += self._images[self.raw]
         else:
             self._paired = time.monotonic()
+        if not infos:
+            # A camera_info that is sent once must not be missed. One that streams will come again.
+            for side, topic in enumerate(self._info_topics):
+                if topic.received > _STREAMING:
+                    wanted.remove(topic)
+                    self._infos[side] = None
         if images and colour and not self.raw:
             wanted.append(self._colour)
         for topic in self._topics():

@@ -46,7 +46,7 @@ class StereoNode(Node):
         self._due, self._skipped, self._reported, self._blind = 0.0, 0, time.monotonic(), 0.0
         self._worker = DepthWorker(pipeline, self._publish, self._fail)
         self.create_service(Trigger, "reset", self._reset)
-        every(self, 0.1, self._follow_graph)
+        every(self, 0.2, self._follow_graph)
         every(self, 1.0, self._report)
         self.get_logger().info(f"ready, with the {settings.model} model")
 
@@ -72,7 +72,8 @@ class StereoNode(Node):
 
     def _follow_graph(self) -> None:
         settings, wanted = self._options.settings, self._outputs.wanted()
-        self._camera.refresh(bool(wanted), "points2" in wanted and settings.use_color)
+        colour = "points2" in wanted and settings.use_color
+        self._camera.refresh(images=bool(wanted), colour=colour, infos=bool(wanted))
         if self._camera.raw:
             self._outputs.advertise_rectified(settings.left_namespace)
 

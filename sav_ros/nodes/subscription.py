@@ -45,6 +45,8 @@ class Subscription:
         self._qos: QoSProfile | None = None
         self._subscription: Any = None
         self._heard = 0.0
+        self.received = 0
+        """Messages since it last subscribed."""
 
     def refresh(self) -> None:
         """Subscribe, or subscribe again if the publishers now need another QoS."""
@@ -63,7 +65,7 @@ class Subscription:
             self._subscription = self._node.create_subscription(
                 self._kind, self.topic, self._hear, qos
             )
-            self._qos, self._heard = qos, time.monotonic()
+            self._qos, self._heard, self.received = qos, time.monotonic(), 0
 
     def close(self) -> None:
         """Stop receiving until the next `refresh`."""
@@ -87,6 +89,7 @@ class Subscription:
 
     def _hear(self, message: Any) -> None:
         self._heard = time.monotonic()
+        self.received += 1
         self._receive(message)
 
 

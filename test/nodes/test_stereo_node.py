@@ -156,6 +156,11 @@ def test_without_subscribers_it_takes_no_images(robot):
     robot.film(lambda: len(robot.statuses) > 1)
     assert "idle" in robot.statuses[-1].message
     assert robot.publishers["left"].get_subscription_count() == 0
+    robot.film(lambda: len(robot.statuses) > 3)
+    robot.film(lambda: robot.publishers["left_info"].get_subscription_count() == 0)
+    heard = robot.listen("depth/image")
+    robot.film(lambda: heard)
+    assert_is_wall(pixels_of(heard[0]))
 
 
 def test_compressed_images_on_other_topics(robot):

@@ -14,7 +14,7 @@ from sav_ros.stereo.stream import choice, evidence
 from sav_ros.stereo.stream.memory import Memory
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
 from sav_ros.stereo.stream.view import View, halved
-from sav_ros.stereo.stream.workers import Workers
+from sav_ros.workers import Workers
 
 MULTIPLE = 32
 LEAST_SIDE = 128

@@ -13,7 +13,7 @@ from sav_ros.stereo.stream.engines import Engine, onnx_engines, torch_engines
 from sav_ros.stereo.stream.scaled import ScaledCascade
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
-from sav_ros.stereo.stream.workers import Workers
+from sav_ros.workers import Workers
 
 SCALES = {
     "fast": [(0.75, 0.75)],

@@ -6,7 +6,7 @@ import numpy as np
 from sav_ros.images import Array
 from sav_ros.stereo.stream.cascade import LEAST_SIDE, MULTIPLE, Cascade
 from sav_ros.stereo.stream.engines import Engine
-from sav_ros.stereo.stream.workers import Workers
+from sav_ros.workers import Workers
 
 
 class ScaledCascade:

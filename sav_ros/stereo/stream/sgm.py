@@ -28,7 +28,7 @@ from sav_ros.simd import (
     where,
 )  # fmt: skip
 from sav_ros.stereo.stream.view import View
-from sav_ros.stereo.stream.workers import Workers
+from sav_ros.workers import Workers
 
 LANES = 64
 _P1 = 12

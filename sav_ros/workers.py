@@ -12,7 +12,7 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._pool = ThreadPoolExecutor(max(count - 1, 1), "sav_stream")
+        self._pool = ThreadPoolExecutor(max(count - 1, 1), "sav_worker")
 
     def each(self, *jobs: Callable[[], Any]) -> list[Any]:
         """Run the jobs side by side, and return their results."""
