@@ -36,7 +36,7 @@ class Rule:
         accepted = {int: Integral, float: Real}.get(kind, kind)
         if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
             raise SettingsError(f"{name} is {value!r}; it must be of type {kind.__name__}")
-        value = kind(value)
+        value = kind(value).lower() if kind is str and self.choices else kind(value)
         unlisted = self.choices and value not in self.choices
         if unlisted or (self.bounds and not self.bounds[0] <= value <= self.bounds[1]):
             raise SettingsError(f"{name} is {value!r}; it must be {self.allowed}")

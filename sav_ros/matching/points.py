@@ -111,7 +111,7 @@ class PointMatcher:
         cameras, rotations = (self.rig.left, self.rig.right), self.rig.rectifying_rotations
         for image, camera, rotation in zip(self._images, cameras, rotations, strict=True):
             # A read-only array is another type to Numba, and would be compiled for again.
-            levels = [np.require(to_grey(image), requirements="CW")]
+            levels = [np.require(to_grey(image), requirements=["C", "W"])]
             for _ in range(level + CONTEXT_LEVELS):
                 levels.append(cv2.pyrDown(levels[-1]) if min(levels[-1].shape) > 2 else levels[-1])
             turn = np.ascontiguousarray(rotation.T)
