@@ -106,6 +106,8 @@ if DISTRO != "none":
 setup(
     packages=find_packages(include=["sav_ros*"]),
     package_dir={"": "."},  # keeps an editable install a plain .pth, which extend_path needs
+    package_data={"": ["*.npz", "*.xml", "templates/*.html"]},
+    include_package_data=False,
     install_requires=requirements,
     **with_ros,
 )

@@ -1,6 +1,8 @@
 """The package's layers import one way, and heavy libraries stay where they belong."""
 
 import ast
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +41,21 @@ def loaded_by(code):
 def test_the_commands_help_and_the_live_path_stay_light():
     assert not loaded_by("import sav_ros.cli") & {"numpy", "cv2", "numba"}
     assert not loaded_by("import sav_ros; sav_ros.StereoMatcher()") & {"torch", "rclpy"}
+
+
+def test_a_build_holds_every_file_of_the_package(tmp_path):
+    source, skip = tmp_path / "source", shutil.ignore_patterns("__pycache__")
+    shutil.copytree(PACKAGE, source / "sav_ros", ignore=skip)
+    for name in "setup.py", "pyproject.toml", "requirements.txt", "README.md", "MANIFEST.in":
+        shutil.copy(PACKAGE.parent / name, source)
+    subprocess.run(
+        [sys.executable, "setup.py", "--quiet", "build_py", "--build-lib", tmp_path / "built"],
+        cwd=source,
+        env=os.environ | {"SAV_ROS_WHEELS": "none"},
+        check=True,
+    )
+    given, built = (
+        {path.relative_to(top) for path in top.rglob("*")}
+        for top in (source / "sav_ros", tmp_path / "built/sav_ros")
+    )
+    assert given == built

@@ -126,7 +126,7 @@ def _ost(documents: list[Document], choices: Choices) -> StereoRig:
 
 
 def _kalibr_camera(document: Document) -> Camera:
-    if (model := _field(document, "camera_model", default="pinhole")) != "pinhole":
+    if str(model := _field(document, "camera_model", default="pinhole")).lower() != "pinhole":
         raise CalibrationError(f"camera_model is {model!r}; only pinhole is supported")
     return Camera.of(
         _matrix(*numbers(_field(document, "intrinsics"), "intrinsics", 4)),

@@ -25,6 +25,18 @@ class Finished(Exception):
     """Raised by a node whose work is done, to end its process with status 0."""
 
 
+class OwningNode(Node):
+    """It closes `owned` with itself. Kilted also destroys a node whose constructor failed."""
+
+    def __init__(self, name: str) -> None:
+        self.owned = ExitStack()
+        super().__init__(name)
+
+    def destroy_node(self) -> None:
+        self.owned.close()
+        super().destroy_node()
+
+
 def every(node: Node, seconds: float, callback: Callable[[], object]) -> None:
     """A timer on steady time: a paused or absent /clock must not silence a node."""
     node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))

@@ -5,14 +5,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from rclpy.node import Node
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
 from sav_ros.errors import CalibrationError, SettingsError
 from sav_ros.nodes.camera_output import CameraOutput
 from sav_ros.nodes.parameters import Parameters
-from sav_ros.nodes.process import Finished, every, run_node
+from sav_ros.nodes.process import Finished, OwningNode, every, run_node
 from sav_ros.nodes.settings import ReplaySettings
 from sav_ros.pipeline.capture import Calibrator, Capture, Optics
 from sav_ros.pipeline.preparation import LONG_GAP
@@ -23,7 +22,7 @@ _SETTLE_SECONDS = 0.5
 """Given to subscribers to connect before the first pair, and to take the last."""
 
 
-class ReplayNode(Node):
+class ReplayNode(OwningNode):
     """It ends, with status 0, when the recording does."""
 
     def __init__(self) -> None:
@@ -32,16 +31,13 @@ class ReplayNode(Node):
         if not self._settings.bag:
             raise SettingsError("bag is not set: name the recording to play")
         self._recording = open_recording([Path(self._settings.bag)], self._settings)
+        self.owned.callback(self._recording.close)
         self._calibrator = Calibrator(self._settings)
         first = next(self._recording.decoded()).capture
         self._camera = CameraOutput(self, not self._optics(first).rectified)
         self._clock_topic = self.create_publisher(Clock, "/clock", 1)
         self._steps = self._play()
         every(self, _TICK_SECONDS, lambda: next(self._steps))
-
-    def destroy_node(self) -> None:
-        self._recording.close()
-        super().destroy_node()
 
     def _optics(self, capture: Capture) -> Optics:
         optics = self._calibrator.optics(capture, capture.left.shape[1::-1])

@@ -6,7 +6,6 @@ from collections import deque
 
 import cv2
 import numpy as np
-from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from sav_ros.errors import InputError
@@ -17,7 +16,7 @@ from sav_ros.nodes.depth_worker import DepthWorker, LivePipeline
 from sav_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from sav_ros.nodes.outputs import Outputs
 from sav_ros.nodes.parameters import Parameters
-from sav_ros.nodes.process import every, run_node
+from sav_ros.nodes.process import OwningNode, every, run_node
 from sav_ros.nodes.settings import InputSettings, StereoNodeSettings
 from sav_ros.pipeline.capture import Capture
 from sav_ros.pipeline.decoding import image_of
@@ -28,7 +27,7 @@ _RIG_LEVELS = {Verdict.NEEDS_CALIBRATING: WARN, Verdict.RUINS_MATCHING: ERROR}
 _LEAST_VALID_PERCENT = 1
 
 
-class StereoNode(Node):
+class StereoNode(OwningNode):
     """Converts, calls the pipeline and publishes. docs/nodes.md is its reference."""
 
     def __init__(self) -> None:
@@ -45,14 +44,11 @@ class StereoNode(Node):
         self._last: DepthFrame | None = None
         self._due, self._skipped, self._reported, self._blind = 0.0, 0, time.monotonic(), 0.0
         self._worker = DepthWorker(pipeline, self._publish, self._fail)
+        self.owned.callback(self._worker.stop)
         self.create_service(Trigger, "reset", self._reset)
         every(self, 0.2, self._follow_graph)
         every(self, 1.0, self._report)
         self.get_logger().info(f"ready, with the {settings.model} model")
-
-    def destroy_node(self) -> None:
-        self._worker.stop()
-        super().destroy_node()
 
     def _reconfigure(self, settings: StereoNodeSettings) -> None:
         # Both are built before either is used, so that a refused change leaves no trace.
