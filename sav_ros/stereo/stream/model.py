@@ -22,7 +22,7 @@ SCALES = {
 }
 """Across and down. A small view bridges blank areas; a large one keeps edges and thin things."""
 LEAST_CONFIDENCE = 0.7
-MAX_VOLUME = 5e9
+MAX_VOLUME = 1e10
 """Width x height x disparities after scaling. The first match holds a third of a byte for each."""
 
 
