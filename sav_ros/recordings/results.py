@@ -27,6 +27,9 @@ FORMAT = 1
 _OURS = "disp", "clouds", "bag", "preview.mp4", "frames.csv", "run.json"
 _COLUMNS = ["index", "stamp_ns", "source", "valid_percent", "fx", "fy", "cx", "cy", "baseline_m"]
 _COLUMNS += ["infinity_shift", "rig"]
+# Deflating would halve a file, and take a quarter as long as matching it. The last two numbers
+# turn PNG's filters off; OpenCV has no names for them before 4.12.
+_PLAIN_PNG = cv2.IMWRITE_PNG_COMPRESSION, 0, 19, 8
 _VERTEX = np.dtype([("xyz", "<f4", 3), ("rgb", "u1", 3)])
 _PLY = (
     "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
@@ -119,7 +122,8 @@ class Results:
             # A valid 0 is stored as 1/256, because 0 says that there is none.
             scaled = (frame.disparity * PNG_SCALE + 0.5).clip(1, 2**16 - 1)
             suffix, stored = ".png", scaled.astype(np.uint16) * frame.valid
-        write_whole(stem.with_suffix(suffix), cv2.imencode(suffix, stored)[1])
+        options = _PLAIN_PNG if suffix == ".png" else ()
+        write_whole(stem.with_suffix(suffix), cv2.imencode(suffix, stored, options)[1])
 
     def _show(self, frame: DepthFrame) -> None:
         shades = coloured(frame.disparity, frame.valid, frame.source.limits)
