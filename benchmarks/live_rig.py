@@ -79,7 +79,7 @@ class Bench:
         """For that long, or until `done`."""
         end = time.monotonic() + seconds
         while not done() and (left := end - time.monotonic()) > 0:
-            self._executor.spin_once(left)
+            self._executor.spin_once(min(left, 0.1))
 
     def call(self, client: Any, request: Any) -> Any:
         future = client.call_async(request)

@@ -10,6 +10,7 @@ from sav_ros.stereo.model import Model
 from sav_ros.stereo.result import StereoResult
 from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.engines import Engine, onnx_engines, torch_engines
+from sav_ros.stereo.stream.guesses import Guesser
 from sav_ros.stereo.stream.scaled import ScaledCascade
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
@@ -21,7 +22,7 @@ SCALES = {
     "accurate": [(1.5, 1.5), (2.0, 1.0), (0.75, 0.75)],
 }
 """Across and down. A small view bridges blank areas; a large one keeps edges and thin things."""
-LEAST_CONFIDENCE = 0.7
+LEAST_CONFIDENCE = 0.625
 MAX_VOLUME = 1e10
 """Width x height x disparities after scaling. The first match holds a third of a byte for each."""
 
@@ -58,11 +59,13 @@ class StreamModel(Model):
         if len(found) > 1:
             disparity, confidence = np.empty_like(disparity), np.empty_like(confidence)
             self._workers.split(vote, len(left), *zip(*found, strict=True), disparity, confidence)
-        return StereoResult(disparity, confidence, confidence >= LEAST_CONFIDENCE)
+        dense = self._guess(left, disparity, confidence)
+        return StereoResult(dense, confidence, confidence >= LEAST_CONFIDENCE)
 
     def reset(self) -> None:
         for each in self._cascades:
             each.forget()
+        self._guess.forget()
 
     def _allocate(self, image: Array) -> None:
         shape, count = image.shape[:2], self._range[1] - self._range[0]
@@ -76,3 +79,4 @@ class StreamModel(Model):
             for scale in self._scales
         ]
         self._shape = shape
+        self._guess = Guesser(shape, LEAST_CONFIDENCE, self._workers)
