@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 from sav_ros import InputError, SettingsError, StereoMatcher
 from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.engines import torch_engines
+from sav_ros.stereo.stream.guesses import Guesser
 from sav_ros.stereo.stream.model import StreamModel
+from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
+from sav_ros.workers import Workers
 
 
 def matcher(**options):
@@ -121,3 +124,25 @@ def test_bad_input_is_named(tmp_path):
     (tmp_path / "w.npz").write_text("text")
     with pytest.raises(InputError, match="not a stream model"):
         matcher(weights=tmp_path / "w.npz")
+
+
+def test_guesses_take_the_background_and_leave_trusted_pixels_alone():
+    disparity = np.random.default_rng(0).uniform(19.9, 20.1, (40, 100)).astype(np.float32)
+    confidence = np.full_like(disparity, 0.9)
+    disparity[:, 60:] += 30
+    disparity[:, 40:60], confidence[:, 40:60] = 77, 0.1
+    grey = np.repeat([[50] * 60 + [200] * 40], 40, axis=0).astype(np.uint8)
+    dense = Guesser(grey.shape, 0.6, Workers(2))(grey, disparity, confidence)
+    assert np.array_equal(dense[confidence > 0.6], disparity[confidence > 0.6])
+    assert dense[:, 40:60] == pytest.approx(20, abs=0.2)
+
+
+def test_the_vote_goes_to_the_best_supported_surface():
+    disparities, confidences = (
+        tuple(np.full((2, 3), value, np.float32) for value in values)
+        for values in ((10, 11, 40), (0.8, 0.8, 0.9))
+    )
+    disparity, confidence = np.empty((2, 2, 3), np.float32)
+    vote(0, 2, disparities, confidences, disparity, confidence)
+    assert disparity == pytest.approx(10.5)
+    assert confidence == pytest.approx(0.8 * 1.28 / 2.09, abs=0.001)

@@ -64,6 +64,8 @@ class Cascade:
         self._left, self._right = each(partial(View.of, left), partial(View.of, right))
         self._match.run(self._left, self._right, self._workers)
         each(partial(self._recall, finest), partial(self._clean, left, finest))
+        if self.memory.usable:
+            cv2.copyTo(finest.sources[FAR], self.memory.lost, finest.sources[PREVIOUS])
         for fine, coarse in pairwise(reversed(self.levels)):
             choice.pool(fine.sources[FAR:], coarse.sources[FAR:], coarse.stage.window)
             stacked = fine.context.reshape(-1, *fine.context.shape[2:])

@@ -13,6 +13,7 @@ _FEATURES = STAGES[0].carried
 # What is left of the change between frames after alignment, as a share of the image's own spread.
 # Unrelated pictures leave well over this.
 _CUT = 0.4
+_LOST = 32  # In eighths of a grey level, above the noise.
 
 
 class Memory:
@@ -24,6 +25,8 @@ class Memory:
         self._last: tuple[View, Array, Array, Array] | None = None
         self.usable = False
         """Whether `disparity` holds anything."""
+        self.lost = np.zeros((height // 2, width // 2), uint8)
+        """255 where the frames still differ once aligned, as where something has just moved off."""
         self.disparity = np.zeros((height, width), np.float32)
         self.features = np.empty((height // 8, width // 8, _FEATURES), uint8)
         self._grey, self._confidence = np.empty((2, height, width), uint8)
@@ -50,7 +53,11 @@ class Memory:
         if self.usable:
             speed = cv2.resize(self._speed, change.shape[::-1], interpolation=cv2.INTER_NEAREST)
             change = cv2.convertScaleAbs(change, alpha=8)
-            cv2.merge([halved(self._confidence), change, speed, speed], context)
+            noise = cv2.mean(change)[0]
+            self.lost = (cv2.blur(change, (5, 5)) > _LOST + 1.5 * noise).view(uint8) * uint8(255)
+            confidence = cv2.subtract(halved(self._confidence), self.lost)
+            cv2.merge([confidence, cv2.max(change, self.lost), speed, speed], context)
+            self.features[halved(halved(self.lost)) > 127] = ZERO
         else:
             context.view(uint32)[:] = np.array([0, 255, 0, 0], uint8).view(uint32)
             self.features[:] = ZERO
