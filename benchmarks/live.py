@@ -93,11 +93,10 @@ def services(bench: Bench, camera: Camera) -> None:
             return f"{name} {median_ms(call, turns):.1f} ms {answer.message}".strip()
 
         direct, left = PointMatcher(camera.optics.rig, *camera.last), camera.last[0]
-        for number in 1, 100, 1000:
+        for number, turns in (1, 100), (100, 7), (1000, 1):
             spots = np.random.default_rng(0).uniform(0.2, 0.9, (number, 2)) * left.shape[1::-1]
             own, other = ([Pixel(x=x - dx, y=y) for x, y in spots.tolist()] for dx in (0, 20))
             segments = [Segment(start=a, end=b) for a, b in zip(own, other, strict=True)]
-            turns = max(5, 100 // number)
             cells = [
                 f"library {median_ms(partial(direct.match, spots), turns):.1f} ms",
                 served("match_points", turns, points=own),
