@@ -9,6 +9,7 @@ from sav_ros.workers import Workers
 
 _LANES, _REACH = 16, 4
 _STILL = 0.25  # pixels
+_EASE = 0.5
 _HOPELESS = 0.35
 """The confidence below which a pixel's own value is worse than the background's."""
 
@@ -62,8 +63,8 @@ def _settle(
 ) -> None:  # fmt: skip
     """Copy rows, giving each pixel under `trusted` the weighted median of 3 x 3 around it.
 
-    Neighbours that are sure and look alike weigh most. So that guesses do not flicker, a pixel
-    keeps its last shift from the network's value for as long as that value holds still.
+    Neighbours that are sure and look alike weigh most. So that guesses do not flicker, a pixel's
+    shift from the network's value changes only slowly for as long as that value holds still.
     """
     height, width = disparity.shape
     values, weights = np.empty((9, _LANES), float32), np.empty((9, _LANES), float32)
@@ -93,6 +94,7 @@ def _settle(
                     lower = load(values, j, _LANES) <= value
                     below = where(lower, below + load(weights, j, _LANES), below)
                 median = where((below >= half) & (value < median), value, median)
-            shift = where(magnitude(raw - before) < _STILL, load(shifts, at, _LANES), median - raw)
+            held, shift = load(shifts, at, _LANES), median - raw
+            shift = where(magnitude(raw - before) < _STILL, held + (shift - held) * _EASE, shift)
             store(shifts, at, shift)
             store(out, at, where(doubted, raw + shift, raw))

@@ -19,7 +19,7 @@ from sav_ros.workers import Workers
 SCALES = {
     "fast": [(0.75, 0.75)],
     "balanced": [(1.0, 1.0)],
-    "accurate": [(1.5, 1.5), (2.0, 1.0), (0.75, 0.75)],
+    "accurate": [(2.0, 1.5), (1.25, 1.25), (1.0, 1.0), (0.66, 0.66)],
 }
 """Across and down. A small view bridges blank areas; a large one keeps edges and thin things."""
 LEAST_CONFIDENCE = 0.625
