@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from cameras import SHIFT, wall, with_box
@@ -146,3 +147,12 @@ def test_the_vote_goes_to_the_best_supported_surface():
     vote(0, 2, disparities, confidences, disparity, confidence)
     assert disparity == pytest.approx(10.5)
     assert confidence == pytest.approx(0.8 * 1.28 / 2.09, abs=0.001)
+
+
+def test_memory_gives_way_when_only_the_right_view_shows_a_change():
+    noise = np.random.default_rng(0).integers(256, size=(480, 704, 3), dtype=np.uint8)
+    texture, stream = cv2.GaussianBlur(noise, (0, 0), 1), StereoMatcher()
+    for shift in 12, 12, 12, 36, 20, 44, 20:
+        result = stream.process(texture[:, :640], texture[:, shift : shift + 640])
+        assert result.valid.mean() > 0.9
+        assert np.mean(result.valid & (np.abs(result.disparity - shift) > 1)) < 0.03
