@@ -9,7 +9,7 @@ RECIPES = {
     "stream": {"steps": 26_000, "batch": 4, "width": 384, "height": 224},
     "paper": {"steps": 80_000, "batch": 1, "width": 512, "height": 256},
 }
-"""What 0 stands for. The stream model's, on two processes, made the shipped weights."""
+"""What 0 stands for. The shipped weights come from the stream model's, on two processes."""
 
 
 @dataclass(frozen=True)
