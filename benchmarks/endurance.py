@@ -43,12 +43,13 @@ class FaultyCamera(Node):
         self._output, self._optics = CameraOutput(self, raw=False), optics_for(SIZE)
         self._bad = [self.create_publisher(Image, f"{s}/image_rect", 5) for s in ("left", "right")]
         self._alive, self._sent = self.create_publisher(String, "alive", 1), itertools.count(1)
+        self._started = String(data=str(time.monotonic()))
         every(self, 1 / rate, self._send)
 
     def _send(self) -> None:
         index = next(self._sent)
         stamp = (1 + index % LOOP) * STEP
-        self._alive.publish(String())
+        self._alive.publish(self._started)
         if index % BAD_EVERY:
             views = self._views[0], self._views[shift_at(stamp)]
             self._output.send(stamp, "camera", views, self._optics)
@@ -61,21 +62,25 @@ class FaultyCamera(Node):
 
 
 class Watch:
-    """Checks each result against its stamp, and times the silences while the camera is alive."""
+    """Checks each result against its stamp, and times the silences since the camera started."""
 
     def __init__(self) -> None:
         self.frames = self.answers = self.wrong = self.refused = 0
-        self.silence, self._waiting, self._stamp = 0.0, None, 0
+        self.silence, self._heard, self._started, self._stamp = 0.0, 0.0, np.inf, 0
 
-    def alive(self, _: Any) -> None:
-        self._waiting = self._waiting or time.monotonic()
-        self.silence = max(self.silence, time.monotonic() - self._waiting)
+    def alive(self, message: Any) -> None:
+        self._started = float(message.data)
+        self._time_silence()
+
+    def _time_silence(self) -> None:
+        self.silence = max(self.silence, time.monotonic() - max(self._heard, self._started))
 
     def rest(self) -> None:
-        self._waiting = None
+        self._started = np.inf
 
     def depth(self, message: Any) -> None:
-        stamp, self._waiting = stamp_of(message), None
+        self._time_silence()
+        stamp, self._heard = stamp_of(message), time.monotonic()
         self.frames += 1
         self.wrong += stamp == self._stamp
         self._stamp = stamp

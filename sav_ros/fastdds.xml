@@ -3,6 +3,9 @@
 Fast DDS's default shared-memory segment, 512 KB, is smaller than one image, so large messages
 stall or are lost. This adds a 64 MB one. It names no network transport, so it leaves the
 discovery range as ROS sets it.
+
+A restarted camera often learns of a running node only from the node's next announcement, which by
+default is up to 3 s away. This makes one every 0.3 s.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -15,6 +18,14 @@ discovery range as ROS sets it.
   </transport_descriptors>
   <participant profile_name="sav_ros" is_default_profile="true">
     <rtps>
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>300000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
       </userTransports>
