@@ -6,6 +6,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+import cv2
+
+
+def default_count() -> int:
+    """Threads worth using: more than four gain little, and a robot has other work to do."""
+    return min(cv2.getNumberOfCPUs(), 4)  # which honours affinity and container limits
+
 
 class Workers:
     """`count` threads, the caller's own among them. Results do not depend on the count."""

@@ -225,7 +225,7 @@ def _middlebury(document: Document, choices: Choices) -> StereoRig:
 def _boofcv(document: Document, choices: Choices) -> StereoRig:
     def camera(fields: Document) -> Camera:
         model = _field(fields, "model")
-        if model not in ("pinhole", "pinhole_radial_tangential"):
+        if str(model).lower() not in ("pinhole", "pinhole_radial_tangential"):
             raise CalibrationError(f"the BoofCV model is {model!r}; only pinhole is supported")
         pinhole, lens = _field(fields, "pinhole"), _field(fields, "radial_tangential", default={})
         radial = numbers(_field(lens, "radial", default=()), "radial", -1)

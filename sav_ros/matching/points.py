@@ -16,13 +16,13 @@ from sav_ros.matching.epipolar import CONTEXT_LEVELS, Curves, Match
 from sav_ros.matching.outline import nearer_surface
 from sav_ros.matching.point_settings import PointSettings
 from sav_ros.matching.strips import Grid, View, grid_at, is_inside, pixel_at
-from sav_ros.workers import Workers
+from sav_ros.workers import Workers, default_count
 
 Range = tuple[float, float]
 
 NO_DEPTH = "the rays do not meet in front of the cameras"
 MIN_SIDE = 16
-_MAX_THREADS, _LEAST_A_THREAD = 4, 8
+_LEAST_A_THREAD = 8
 _SEARCH_WIDTH = 1400  # Wider images are searched at a half, a quarter or an eighth of their size.
 _MODEL_SIGMA = 0.15  # Pixels: what a plane's own residuals do not show, such as curvature.
 
@@ -99,7 +99,7 @@ class PointMatcher:
                     shift = matches[row].plane.shift
                     found[row] = pixel_at(other[0], grid.u + shift * grid.du, grid.v)
 
-        threads = min(cv2.getNumThreads(), _MAX_THREADS, len(pixels) // _LEAST_A_THREAD)
+        threads = min(default_count(), cv2.getNumThreads(), len(pixels) // _LEAST_A_THREAD)
         Workers(max(threads, 1)).split(match_rows, len(pixels))
         left, right = (pixels, found)[::order]
         return _in_space(self.rig, left, right, matches, order, curves.settings)

@@ -44,9 +44,9 @@ class ModelSettings(OpenCvSettings):
     @property
     def thread_count(self) -> int:
         """`threads`, with 0 resolved."""
-        import cv2  # its count honours affinity and container limits
+        from sav_ros.workers import default_count  # here, since `sav --help` must not load OpenCV
 
-        return self.threads or min(cv2.getNumberOfCPUs(), 4)
+        return self.threads or default_count()
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ class StreamCourse:
             scores, features = outputs[0].contiguous().float(), outputs[-1]
             total = total + _STAGE_WEIGHTS[index] * self._stage_loss(
                 scores,
-                self._batch([lane.cascade.levels[index].candidates for lane in lanes]),
+                self._batch([lane.cascade.candidates for lane in lanes]),
                 self._maps([lane.cascade.levels[index].disparity for lane in lanes]),
                 self._maps([lane.truth[stage.stride] for lane in lanes]),
                 self._maps([lane.stillness[stage.stride] for lane in lanes]),

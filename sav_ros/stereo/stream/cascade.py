@@ -12,6 +12,7 @@ from sav_ros.networks.layout import COARSE, FAR, NEAR, PREVIOUS, SMOOTH, STAGES,
 from sav_ros.stereo.holes import fill_rows
 from sav_ros.stereo.stream import choice, evidence
 from sav_ros.stereo.stream.memory import Memory
+from sav_ros.stereo.stream.scratch import Scratch
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
 from sav_ros.stereo.stream.view import View, halved
 from sav_ros.workers import Workers
@@ -31,8 +32,6 @@ class Level:
         shape = height // stage.stride, width // stage.stride
         self.sources = np.zeros((layout.SOURCES, *shape), np.float32)
         self.context = np.zeros((3, *shape, 4), np.uint8)
-        self.candidates = np.empty((len(stage.taps), *shape), np.float32)
-        self.evidence = np.empty((*shape, stage.channels), np.uint8)
         self.disparity = np.empty(shape, np.float32)
 
 
@@ -48,7 +47,9 @@ class Cascade:
         self.memory = Memory(height, width)
         self.disparity = np.empty((height, width), np.float32)
         self.confidence = np.empty((height, width), np.uint8)
-        self._workers = workers
+        self.candidates: Array
+        """Those of the stage last asked for, K x h x w."""
+        self._workers, self._scratch = workers, Scratch()
         self._match: SemiGlobalMatch
         self._state: Array
 
@@ -62,7 +63,7 @@ class Cascade:
         """Make the first match and recall the last frame."""
         each, finest = self._workers.each, self.levels[-1]
         self._left, self._right = each(partial(View.of, left), partial(View.of, right))
-        self._match.run(self._left, self._right, self._workers)
+        self._match.run(self._left, self._right, self._workers, self._scratch)
         each(partial(self._recall, finest), partial(self._clean, left, finest))
         if self.memory.usable:
             cv2.copyTo(finest.sources[FAR], self.memory.lost, finest.sources[PREVIOUS])
@@ -74,20 +75,24 @@ class Cascade:
         self._carried = self.memory.features
 
     def ask(self, index: int) -> Array:
-        """The input of a stage: uint8, h x w x channels."""
+        """The input of a stage: uint8, h x w x channels. The next `ask` overwrites it."""
         level, match, left, right = self.levels[index], self._match, self._left, self._right
+        shape = level.disparity.shape
+        self.candidates, out = self._scratch.lend(
+            ((len(level.taps), *shape), np.float32), ((*shape, level.stage.channels), np.uint8)
+        )
         self._workers.split(
-            evidence.describe, len(level.evidence), level.stage.stride, level.taps,
+            evidence.describe, len(out), level.stage.stride, level.taps,
             self.memory.usable, match.first, match.count, level.sources,
             level.context.view(np.uint32), self._carried, match.volume, left.census, right.census,
-            left.detail, right.detail, level.candidates, level.evidence,
+            left.detail, right.detail, self.candidates, out,
         )  # fmt: skip
-        return level.evidence
+        return out
 
     def answer(self, index: int, scores: Array, features: Array | None = None) -> None:
         """Take a stage's outputs, both uint8 and h x w x channels. The last has no features."""
         level, memory, rows = self.levels[index], self.memory, len(scores)
-        chosen = scores, level.candidates, level.stage.window, level.stage.reach, level.disparity
+        chosen = scores, self.candidates, level.stage.window, level.stage.reach, level.disparity
         if features is None:
             self._workers.split(choice.choose, rows, *chosen)
             known = scores, level.disparity, memory.disparity, memory.usable

@@ -18,6 +18,8 @@ def onnx_engines(weights: StreamWeights, threads: int) -> list[Engine]:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Its plan for the second frame on would be a second copy of the working memory.
+    options.enable_mem_pattern = False
     # Otherwise its idle threads keep spinning on the cores that the kernels need next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     providers = ["CPUExecutionProvider"]

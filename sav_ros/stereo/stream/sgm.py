@@ -27,6 +27,7 @@ from sav_ros.simd import (
     store,
     where,
 )  # fmt: skip
+from sav_ros.stereo.stream.scratch import Scratch, aligned
 from sav_ros.stereo.stream.view import View
 from sav_ros.workers import Workers
 
@@ -49,33 +50,24 @@ class SemiGlobalMatch:
         self.first, self.count = first, count
         depth = -(-count // LANES) * LANES
         half = height // 2, width // 2
-        self._costs, self._penalties = _aligned((2, *half, depth))
         self.winner = np.empty(half, np.float32)
         """The best disparity, in full-size pixels."""
         self.checked = np.empty(half, np.int16)
         """16 times the winner's index, or `REJECTED` where the right view disagrees."""
         self.quality = np.empty((*half, 4), uint8)
         """Channels 1-3: the margin over the next distinct minimum, the winner's cost, texture."""
-        self.volume = _aligned((height // 4, width // 4, 2 * depth)).view(uint16)
+        self.volume = aligned((height // 4, width // 4, 2 * depth)).view(uint16)
         """H/4 x W/4 x depth. Low byte: a cell's summed cost. High: its excess over the best."""
 
-    def run(self, left: View, right: View, workers: Workers) -> None:
+    def run(self, left: View, right: View, workers: Workers, scratch: Scratch) -> None:
         """Match one pair."""
-        volumes = self.first, self.count, self._costs, self._penalties
         rows, columns = self.winner.shape
+        kind = (rows, columns, self.volume.shape[2]), uint8
+        volumes = self.first, self.count, *scratch.lend(kind, kind)
         described = left.census, left.slope, right.census, right.slope
         workers.split(_match_columns, columns, left.half, *described, *volumes)
         results = self.winner, self.checked, self.quality, self.volume
         workers.split(_match_rows, rows // 2, left.half, left.slope, *volumes, *results)
-
-
-def _aligned(shape: tuple[int, ...]) -> Array:
-    # A vector that straddles two cache lines costs two accesses. The spare bytes at the end
-    # also let a look-up read the last element together with its neighbour.
-    size = int(np.prod(shape))
-    memory = np.zeros(size + 2 * LANES, uint8)
-    start = -memory.ctypes.data % LANES
-    return memory[start : start + size].reshape(shape)
 
 
 @inline
