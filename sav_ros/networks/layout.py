@@ -18,8 +18,11 @@ OUTPUT_STEP = math.log(2) / 8
 SMOOTH, COARSE, FAR, NEAR, WINNER, PREVIOUS = range(6)
 SOURCES = 6
 
+COLOUR_CLUES = 2
+"""The first input channels, for each candidate: how unlike the cell's colour is that of the cell
+it came from, and that of its match in the right image."""
 CLUES = 4
-"""Input channels a candidate: its offset from the first, two costs, and its visibility."""
+"""The next, for each candidate: its offset from the first, two costs, and its visibility."""
 CONTEXT = 16
 """Input channels that describe the cell itself. The carried features follow them."""
 
@@ -51,7 +54,7 @@ class Stage:
     @property
     def channels(self) -> int:
         """Input channels in all."""
-        return CLUES * len(self.taps) + CONTEXT + self.carried
+        return (COLOUR_CLUES + CLUES) * len(self.taps) + CONTEXT + self.carried
 
 
 def _here(*sources: int) -> tuple[tuple[int, int, int], ...]:

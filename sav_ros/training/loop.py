@@ -11,10 +11,9 @@ from torch.optim import Optimizer
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tqdm import tqdm
 
-from sav_ros.errors import InputError
+from sav_ros.training.checkpoint import write_checkpoint
 from sav_ros.training.settings import TrainingSettings
 
-CHECKPOINT_FORMAT = 1
 _WARM_UP = 100
 _SAVE_SECONDS = 60
 
@@ -30,17 +29,6 @@ class Course(Protocol):
 
     def loss(self) -> Tensor:
         """The loss on the next batch."""
-
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    """What `train` saved: `model`, `step`, `network`, its running `average`, and `optimizers`."""
-    try:
-        state = torch.load(path, "cpu", weights_only=True)
-    except Exception as error:  # torch raises many types for a file that is not its own
-        raise InputError(f"{path} is not a checkpoint of `sav train`: {error}") from error
-    if not isinstance(state, dict) or state.get("format") != CHECKPOINT_FORMAT:
-        raise InputError(f"{path} is not a checkpoint of `sav train` in format {CHECKPOINT_FORMAT}")
-    return state
 
 
 def rank() -> int:
@@ -84,13 +72,11 @@ def train(
         losses.append(loss.item())
         bar.set_postfix(loss=sum(losses[-300:]) / len(losses[-300:]), refresh=False)
         if rank() == 0 and (step == settings.steps or time.monotonic() > saved + _SAVE_SECONDS):
-            state = {"format": CHECKPOINT_FORMAT, "model": settings.model, "step": step}
+            state = {"model": settings.model, "step": step}
             state |= {"network": network.state_dict(), "average": average}
             state |= {"widths": vars(network.widths)} if hasattr(network, "widths") else {}
             state |= {"optimizers": [optimizer.state_dict() for optimizer in optimizers]}
-            # Written beside it first, so that an interruption never leaves half a checkpoint.
-            torch.save(state, partial := checkpoint.with_suffix(".partial"))
-            partial.replace(checkpoint)
+            write_checkpoint(checkpoint, state)
             saved = time.monotonic()
     return losses
 

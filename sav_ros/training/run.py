@@ -20,10 +20,11 @@ from sav_ros.networks.paper.widths import Widths
 from sav_ros.networks.stream import StreamNetwork
 from sav_ros.recordings.files import check_unused
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
+from sav_ros.training.checkpoint import read_checkpoint
 from sav_ros.training.export import export_stream
 from sav_ros.training.folder_clips import FolderClips
 from sav_ros.training.frame import Clips, Frame
-from sav_ros.training.loop import Course, rank, read_checkpoint, train
+from sav_ros.training.loop import Course, rank, train
 from sav_ros.training.paper_course import PaperCourse
 from sav_ros.training.settings import TrainingSettings
 from sav_ros.training.stream_course import StreamCourse

@@ -43,7 +43,7 @@ class Scene:
         self._plainness = rng.uniform(0.05, 0.55)
         self._palette = rng.integers(MASKS, len(atlas()), rng.choice([3, 40, 40]))
         self._enclose(street)
-        for _ in range(int(log_uniform(rng, 5, 40))):
+        for _ in range(int(log_uniform(rng, 6, 50) if street else log_uniform(rng, 14, 90))):
             self._add_thing(street)
         self.solids = np.array(self._solids, SOLID)
         lamp = rng.normal((0, -0.8, -0.8), 0.6)
@@ -142,14 +142,14 @@ class Scene:
         share = rng.random() ** (2 if street else 1.2)
         disparity = self._farthest + (self._nearest - self._farthest) * (0.03 + 0.9 * share)
         centre = self._point(rng.uniform(-0.1, 1.1), rng.uniform(-0.1, 1.1), disparity)
-        radius = log_uniform(rng, 12, 120) * (0.4 + share if street else 1) / disparity
+        radius = log_uniform(rng, 10, 100) * (0.4 + share if street else 1) / disparity
         radius = min(radius, 0.2 * self.camera.focal / disparity)
         half = radius * np.exp(rng.normal(0, 0.35, 3))
         upright = self._floor is not None and rng.random() < (0.85 if street else 0.55)
         turn = _rotation(0, rng.uniform(0, 3), 0) if upright else _rotation(*rng.normal(0, 1, 3))
         look = self._look(disparity, self._plainness)
         kind = rng.choice(
-            ["solid", "pole", "cutout", "cluster", "frame"], p=[0.37, 0.17, 0.18, 0.18, 0.1]
+            ["solid", "pole", "cutout", "cluster", "frame"], p=[0.38, 0.16, 0.18, 0.15, 0.13]
         )
         thin = log_uniform(rng, 1, 7) / disparity
         if kind == "pole":

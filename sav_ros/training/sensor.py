@@ -27,7 +27,7 @@ class Sensor:
         self._grey = self._dots is not None or rng.random() < 0.22
         self._blur = rng.uniform(0.35, 0.9) * np.exp(rng.normal(0, 0.1, 2))
         self._noise = log_uniform(rng, 0.5, 5)
-        gain, gamma = np.exp(rng.normal((0.1, 0), (0.3, 0.2)))
+        gain, gamma = np.exp(rng.normal((0.05, 0), (0.24, 0.18)))
         mismatch = rng.choice([0.01, 0.03, 0.03, 0.2])
         self._curves = []
         for _ in range(2):

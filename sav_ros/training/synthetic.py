@@ -10,9 +10,9 @@ from sav_ros.training.frame import Frame
 from sav_ros.training.scenes import Scene, log_uniform
 from sav_ros.training.sensor import Sensor
 
-_FAULTS = {"": 0.93, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blank": 0.005}
-_FAULTS |= {"torn": 0.009, "unrelated": 0.009}
-_LENGTHS = {1: 0.72, 2: 0.08, 3: 0.1, 5: 0.07, 10: 0.03}
+_FAULTS = {"": 0.914, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blank": 0.005}
+_FAULTS |= {"torn": 0.025, "unrelated": 0.009}
+_LENGTHS = {1: 0.66, 2: 0.1, 3: 0.12, 5: 0.09, 10: 0.03}
 
 
 def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Iterator[Frame]:

@@ -6,11 +6,12 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from sav_ros.images import Array
+from sav_ros.images import Array, to_grey
 from sav_ros.networks import layout
 from sav_ros.networks.layout import COARSE, FAR, NEAR, PREVIOUS, SMOOTH, STAGES, WINNER
 from sav_ros.stereo.holes import fill_rows
 from sav_ros.stereo.stream import choice, evidence
+from sav_ros.stereo.stream.evidence import COLOUR, MATCH, PAST, RIGHT_COLOUR
 from sav_ros.stereo.stream.memory import Memory
 from sav_ros.stereo.stream.scratch import Scratch
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
@@ -20,7 +21,6 @@ from sav_ros.workers import Workers
 MULTIPLE = 32
 LEAST_SIDE = 128
 _SPECKLE_CELLS, _SPECKLE_STEP = 30, 20
-_COLOUR, _MATCH, _PAST = range(3)
 
 
 class Level:
@@ -31,7 +31,7 @@ class Level:
         self.taps = np.array(stage.taps)
         shape = height // stage.stride, width // stage.stride
         self.sources = np.zeros((layout.SOURCES, *shape), np.float32)
-        self.context = np.zeros((3, *shape, 4), np.uint8)
+        self.context = np.zeros((4, *shape, 4), np.uint8)
         self.disparity = np.empty(shape, np.float32)
 
 
@@ -62,9 +62,11 @@ class Cascade:
     def begin(self, left: Array, right: Array) -> None:
         """Make the first match and recall the last frame."""
         each, finest = self._workers.each, self.levels[-1]
+        if left.ndim != right.ndim:  # Colours are compared, so both views must have them.
+            left, right = to_grey(left), to_grey(right)
         self._left, self._right = each(partial(View.of, left), partial(View.of, right))
         self._match.run(self._left, self._right, self._workers, self._scratch)
-        each(partial(self._recall, finest), partial(self._clean, left, finest))
+        each(partial(self._recall, finest), partial(self._clean, finest))
         if self.memory.usable:
             cv2.copyTo(finest.sources[FAR], self.memory.lost, finest.sources[PREVIOUS])
         for fine, coarse in pairwise(reversed(self.levels)):
@@ -108,21 +110,16 @@ class Cascade:
             self._state = features
 
     def _recall(self, level: Level) -> None:
-        self.memory.recall(self._left, level.context[_PAST])
+        self.memory.recall(self._left, level.context[PAST])
         if self.memory.usable:
             choice.pool(self.memory.disparity, level.sources[PREVIOUS], level.stage.window)
 
-    def _clean(self, left: Array, level: Level) -> None:
+    def _clean(self, level: Level) -> None:
         match = self._match
         cv2.filterSpeckles(match.checked, REJECTED, _SPECKLE_CELLS, _SPECKLE_STEP)
         valid = match.checked != REJECTED
         fill_rows(match.winner, valid, level.sources[FAR], level.sources[NEAR])
         level.sources[WINNER] = match.winner
-        level.context[_MATCH] = match.quality
-        level.context[_MATCH, ..., 0] = valid * np.uint8(255)
-        small, code = (
-            (halved(left), cv2.COLOR_RGB2RGBA)
-            if left.ndim == 3
-            else (self._left.half, cv2.COLOR_GRAY2RGBA)
-        )
-        cv2.cvtColor(small, code, level.context[_COLOUR])
+        level.context[MATCH] = match.quality
+        level.context[MATCH, ..., 0] = valid * np.uint8(255)
+        level.context[COLOUR], level.context[RIGHT_COLOUR] = self._left.colour, self._right.colour

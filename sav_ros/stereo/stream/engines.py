@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from sav_ros.errors import needs_extra
 from sav_ros.images import Array
 from sav_ros.stereo.stream.weights import StreamWeights
@@ -24,11 +26,12 @@ def onnx_engines(weights: StreamWeights, threads: int) -> list[Engine]:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     providers = ["CPUExecutionProvider"]
     sessions = (onnxruntime.InferenceSession(g, options, providers) for g in weights.graphs)
-    return [partial(_run_session, session) for session in sessions]
+    return [partial(_run_session, each, each.get_inputs()[0].shape[3]) for each in sessions]
 
 
-def _run_session(session: Any, evidence: Array) -> list[Array]:
-    return session.run(None, {"evidence": evidence})
+def _run_session(session: Any, channels: int, evidence: Array) -> list[Array]:
+    # A graph stored in format 1 takes only the last of the channels.
+    return session.run(None, {"evidence": np.ascontiguousarray(evidence[..., -channels:])})
 
 
 def torch_engines(weights: StreamWeights, device: str) -> list[Engine]:

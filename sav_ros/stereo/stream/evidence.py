@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32, int32, uint8, uint16, uint32
 
 from sav_ros.images import Array
-from sav_ros.networks.layout import CLUES, CONTEXT, PREVIOUS, SMOOTH
+from sav_ros.networks.layout import CLUES, COLOUR_CLUES, CONTEXT, PREVIOUS, SMOOTH
 from sav_ros.simd import (
     Vec,
     cast,
@@ -30,6 +30,10 @@ from sav_ros.simd import (
 
 CELLS = 16
 """Cells of a row that are worked on at once."""
+COLOUR, MATCH, PAST, RIGHT_COLOUR = range(4)
+"""The maps of a stage's context, each four bytes a cell."""
+# The first four candidates come from the cell itself, so they look at its neighbours instead.
+_BESIDE = np.array([(0, -1), (0, 1), (-1, 0), (1, 0)])
 
 
 @inline
@@ -49,6 +53,20 @@ def _byte(words: Vec, index: int) -> Vec:
 
 
 @inline
+def _difference(a: Vec, b: Vec) -> Vec:
+    """The summed distances between the four bytes of two words."""
+    gaps = view(distance(view(a, uint8), view(b, uint8)), uint32)
+    gaps = (gaps & 0xFF00FF) + (gaps >> 8 & 0xFF00FF)
+    return cast(view((gaps & 0xFFFF) + (gaps >> 16), int32), float32)
+
+
+@inline
+def _unlike(a: Vec, b: Vec) -> Vec:
+    difference = _difference(a, b)
+    return difference * 190 / (difference + 40) + 64
+
+
+@inline
 def _whole(position: Vec, size: int) -> Vec:
     """The nearest index within 0..size-1."""
     return cast(clip(position + 0.5, 0, size - 1), int32)
@@ -59,7 +77,7 @@ def row_at(maps: Array, row: int, x: int, width: int) -> Vec:
     """`CELLS` values of a flat row from `x` on, repeating the row's ends beyond them."""
     if 0 <= x <= width - CELLS:
         return load(maps, row * width + x, CELLS)
-    return gather(maps, clip(ramp(int32, CELLS) + x, 0, width - 1) + row * width, float32)
+    return gather(maps, clip(ramp(int32, CELLS) + x, 0, width - 1) + row * width, maps.dtype)
 
 
 @inline
@@ -139,7 +157,7 @@ def describe(
     """
     height, width, channels = out.shape
     fine, span, knee = stride == 2, stride // 4, 2 + stride / 2
-    shared = CLUES * len(taps)
+    shared = (COLOUR_CLUES + CLUES) * len(taps)
     planes = np.empty((shared + CONTEXT, CELLS), uint8)
     claims, patches = np.empty(width + 2, float32), np.empty((4, width), uint32)
     zoom = height // carried.shape[0] - 1
@@ -153,7 +171,7 @@ def describe(
             x = min(block, width - CELLS)
             cell, columns = y * width + x, ramp(float32, CELLS) + x
             base = load(sources, SMOOTH * height * width + cell, CELLS)
-            own = _patches(left_detail, y, x, 0)
+            own, colour = _patches(left_detail, y, x, 0), load(context, cell, CELLS)
             for k in range(len(taps)):
                 source = taps[k, 0] if remembers or taps[k, 0] != PREVIOUS else SMOOTH
                 row = source * height + min(max(y + taps[k, 1], 0), height - 1)
@@ -166,20 +184,24 @@ def describe(
                     bits = popcount(bits ^ load(left_census, cell, CELLS))
                     cost = cast(view(bits, int32), float32) * 11
                     other = _right_patches(patches, _whole(position * 4, 4 * width))
-                    gaps = view(distance(view(own, uint8), view(other, uint8)), uint32)
-                    gaps = (gaps & 0xFF00FF) + (gaps >> 8 & 0xFF00FF)
-                    second = sqrt(cast(view((gaps & 0xFFFF) + (gaps >> 16), int32), float32)) * 22
+                    second = sqrt(_difference(own, other)) * 22
                 else:
                     index = clip(disparity * 0.5 - first, 0, count - 1)
                     cost, second = _volume_costs(volume, y, x, span, index)
                 seen = (position > -0.5) & (position < width - 0.5)
                 cover = _squashed(gather(claims, match + 1, float32) - disparity, 2 * knee, 80)
-                _put(planes, CLUES * k, _squashed(disparity - base, knee, 127))
-                _put(planes, CLUES * k + 1, where(seen, cost, 128))
-                _put(planes, CLUES * k + 2, where(seen, second, 128))
-                _put(planes, CLUES * k + 3, where(seen, cover, 255))
+                channel = COLOUR_CLUES * len(taps) + CLUES * k
+                _put(planes, channel, _squashed(disparity - base, knee, 127))
+                _put(planes, channel + 1, where(seen, cost, 128))
+                _put(planes, channel + 2, where(seen, second, 128))
+                _put(planes, channel + 3, where(seen, cover, 255))
+                v, u = (_BESIDE[k, 0], _BESIDE[k, 1]) if k < 4 else (taps[k, 1], taps[k, 2])
+                origin = row_at(context, min(max(y + v, 0), height - 1), x + u, width)
+                there = gather(context, match + (RIGHT_COLOUR * height + y) * width, uint32)
+                _put(planes, COLOUR_CLUES * k, _unlike(colour, origin))
+                _put(planes, COLOUR_CLUES * k + 1, where(seen, _unlike(colour, there), 128))
             channel = shared
-            for kind, used in enumerate((3, 4, 3)):  # colour, first match, last frame
+            for kind, used in (COLOUR, 3), (MATCH, 4), (PAST, 3):
                 words = load(context, kind * height * width + cell, CELLS)
                 for i in range(used):
                     store(planes, channel * CELLS, cast(words >> 8 * i, uint8))

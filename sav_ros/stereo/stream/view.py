@@ -35,6 +35,8 @@ class View:
     """uint8 H x W."""
     half: Array
     """uint8 H/2 x W/2."""
+    colour: Array
+    """uint8 H/2 x W/2 x 4: RGB and a spare byte."""
     quarter: Array
     """uint8 H/4 x W/4."""
     detail: Array
@@ -49,6 +51,10 @@ class View:
         """Derive every form from a grey or RGB image."""
         grey = to_grey(image)
         half = halved(grey)
+        if image.ndim == 3:
+            colour = cv2.cvtColor(halved(image), cv2.COLOR_RGB2RGBA)
+        else:
+            colour = cv2.cvtColor(half, cv2.COLOR_GRAY2RGBA)
         quarter = halved(half)
         # The offset keeps the noise of black regions from filling the whole scale.
         level = cv2.add(cv2.blur(halved(quarter), (3, 3)), (8,))  # type: ignore[call-overload]
@@ -56,7 +62,7 @@ class View:
         census, slope = np.empty(half.shape, uint32), np.empty_like(half)
         padded = cv2.copyMakeBorder(half, _BORDER, _BORDER, _BORDER, _BORDER, cv2.BORDER_REPLICATE)
         _describe(padded, census, slope)
-        return cls(grey, half, quarter, detail, census, slope)
+        return cls(grey, half, colour, quarter, detail, census, slope)
 
 
 def halved(image: Array) -> Array:

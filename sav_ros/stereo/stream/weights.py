@@ -8,10 +8,18 @@ import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array
-from sav_ros.networks.layout import STAGES
+from sav_ros.networks.layout import STAGES, Stage
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 differs only in that its stages do not read the colour clues."""
 SHIPPED = Path(__file__).with_name("weights.npz")
+FIRST_KERNELS = [f"stages.{i}.body.0.0.weight" for i in range(len(STAGES))]
+"""The tensors that read each stage's evidence, along their axis 1."""
+
+
+def widened(kernel: Array, stage: Stage) -> Array:
+    """One of `FIRST_KERNELS`, with zeros for any leading channels that it does not read."""
+    return np.insert(kernel, [0] * (stage.channels - kernel.shape[1]), 0, axis=1)
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,13 @@ class StreamWeights:
         """Read a file that `save` wrote."""
         try:
             with np.load(path) as stored:
-                if stored["format"] != FORMAT:
+                if int(stored["format"]) not in (1, FORMAT):
                     raise InputError(f"{path} has format {stored['format']}; this is {FORMAT}")
                 graphs = [stored[f"graph{i}"].tobytes() for i in range(len(STAGES))]
-                return cls(graphs, {k: stored[k] for k in stored if k.startswith("stages.")})
+                tensors = {k: stored[k] for k in stored if k.startswith("stages.")}
+                for stage, name in zip(STAGES, FIRST_KERNELS, strict=True):
+                    tensors[name] = widened(tensors[name], stage)
+                return cls(graphs, tensors)
         except OSError as error:
             raise InputError(f"cannot read the weights {path}: {error.strerror}") from error
         except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
