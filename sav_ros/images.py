@@ -44,6 +44,11 @@ def to_rgb(image: Array) -> Array:
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
+def to_rgba(image: Array) -> Array:
+    """H x W x 4, so that a pixel is one 32-bit word."""
+    return cv2.cvtColor(image, cv2.COLOR_RGB2RGBA if image.ndim == 3 else cv2.COLOR_GRAY2RGBA)
+
+
 def to_8_bits(*images: Array) -> list[Array]:
     """Scale 16-bit views of one scene alike, by the bits in use: sensors often fill 10 or 12."""
     bits = max((int(image.max()).bit_length() for image in images if image.itemsize > 1), default=0)

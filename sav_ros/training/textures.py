@@ -7,7 +7,7 @@ import numpy as np
 import skimage.data
 from numpy.random import Generator
 
-from sav_ros.images import Array, to_rgb
+from sav_ros.images import Array, to_rgb, to_rgba
 
 SIDE = 256
 LEVELS = 7
@@ -40,7 +40,7 @@ def atlas(count: int = 320) -> Array:
 
 
 def _mipmaps(tile: Array) -> Array:
-    tile = cv2.cvtColor(to_rgb(np.clip(tile, 0, 255).astype(np.uint8)), cv2.COLOR_RGB2RGBA)
+    tile = to_rgba(np.clip(tile, 0, 255).astype(np.uint8))
     sizes = ((SIDE >> level,) * 2 for level in range(LEVELS))
     levels = (cv2.resize(tile, size, interpolation=cv2.INTER_AREA) for size in sizes)
     return np.concatenate([level.reshape(-1, 4) for level in levels])

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sav_ros import InputError, SettingsError, StereoMatcher
+from sav_ros.images import to_grey
 from sav_ros.stereo.settings import MatcherSettings
+from sav_ros.stereo.stream.edges import snapped
 from sav_ros.stereo.stream.engines import torch_engines
-from sav_ros.stereo.stream.guesses import Guesser
 from sav_ros.stereo.stream.model import StreamModel
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
@@ -127,15 +128,22 @@ def test_bad_input_is_named(tmp_path):
         matcher(weights=tmp_path / "w.npz")
 
 
-def test_guesses_take_the_background_and_leave_trusted_pixels_alone():
+def test_doubted_pixels_move_to_the_colour_edge_and_trusted_ones_stay():
     disparity = np.random.default_rng(0).uniform(19.9, 20.1, (40, 100)).astype(np.float32)
     confidence = np.full_like(disparity, 0.9)
-    disparity[:, 60:] += 30
-    disparity[:, 40:60], confidence[:, 40:60] = 77, 0.1
-    grey = np.repeat([[50] * 60 + [200] * 40], 40, axis=0).astype(np.uint8)
-    dense = Guesser(grey.shape, 0.6, Workers(2))(grey, disparity, confidence)
+    disparity[:, 57:] += 30
+    confidence[:20, 56:62] = 0.4
+    image = np.repeat([[(200, 50, 50)] * 60 + [(50, 126, 50)] * 40], 40, axis=0).astype(np.uint8)
+    dense = snapped(image, disparity, confidence, 0.6, Workers(2))
     assert np.array_equal(dense[confidence > 0.6], disparity[confidence > 0.6])
-    assert dense[:, 40:60] == pytest.approx(20, abs=0.2)
+    assert dense[:20, :60] == pytest.approx(20, abs=0.2)
+    assert dense[:20, 60:] == pytest.approx(50, abs=0.2)
+
+
+def test_a_colour_view_matches_a_grey_one():
+    left, right = wall()
+    mixed, grey = (matcher().process(x, to_grey(right)) for x in (left, to_grey(left)))
+    assert np.array_equal(mixed.confidence, grey.confidence)
 
 
 def test_the_vote_goes_to_the_best_supported_surface():

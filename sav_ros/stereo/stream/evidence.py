@@ -42,9 +42,9 @@ def _put(planes: Array, channel: int, values: Vec) -> None:
 
 
 @inline
-def _squashed(difference: Vec, knee: float, size: float) -> Vec:
-    """128 +- size: fine steps near 0, and no limit on the difference."""
-    return difference * size / (magnitude(difference) + knee) + 128
+def _squashed(offset: Vec, knee: float, size: float) -> Vec:
+    """128 +- size: fine steps near 0, and no limit on the offset."""
+    return offset * size / (magnitude(offset) + knee) + 128
 
 
 @inline
@@ -53,7 +53,7 @@ def _byte(words: Vec, index: int) -> Vec:
 
 
 @inline
-def _difference(a: Vec, b: Vec) -> Vec:
+def difference(a: Vec, b: Vec) -> Vec:
     """The summed distances between the four bytes of two words."""
     gaps = view(distance(view(a, uint8), view(b, uint8)), uint32)
     gaps = (gaps & 0xFF00FF) + (gaps >> 8 & 0xFF00FF)
@@ -62,8 +62,8 @@ def _difference(a: Vec, b: Vec) -> Vec:
 
 @inline
 def _unlike(a: Vec, b: Vec) -> Vec:
-    difference = _difference(a, b)
-    return difference * 190 / (difference + 40) + 64
+    gap = difference(a, b)
+    return gap * 190 / (gap + 40) + 64
 
 
 @inline
@@ -184,7 +184,7 @@ def describe(
                     bits = popcount(bits ^ load(left_census, cell, CELLS))
                     cost = cast(view(bits, int32), float32) * 11
                     other = _right_patches(patches, _whole(position * 4, 4 * width))
-                    second = sqrt(_difference(own, other)) * 22
+                    second = sqrt(difference(own, other)) * 22
                 else:
                     index = clip(disparity * 0.5 - first, 0, count - 1)
                     cost, second = _volume_costs(volume, y, x, span, index)

@@ -9,8 +9,8 @@ from sav_ros.images import Array, size_text
 from sav_ros.stereo.model import Model
 from sav_ros.stereo.result import StereoResult
 from sav_ros.stereo.settings import MatcherSettings
+from sav_ros.stereo.stream.edges import snapped
 from sav_ros.stereo.stream.engines import Engine, onnx_engines, torch_engines
-from sav_ros.stereo.stream.guesses import Guesser
 from sav_ros.stereo.stream.scaled import ScaledCascade
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
@@ -59,13 +59,12 @@ class StreamModel(Model):
         if len(found) > 1:
             disparity, confidence = np.empty_like(disparity), np.empty_like(confidence)
             self._workers.split(vote, len(left), *zip(*found, strict=True), disparity, confidence)
-        dense = self._guess(left, disparity, confidence)
+        dense = snapped(left, disparity, confidence, LEAST_CONFIDENCE, self._workers)
         return StereoResult(dense, confidence, confidence >= LEAST_CONFIDENCE)
 
     def reset(self) -> None:
         for each in self._cascades:
             each.forget()
-        self._guess.forget()
 
     def _allocate(self, image: Array) -> None:
         shape, count = image.shape[:2], self._range[1] - self._range[0]
@@ -79,4 +78,3 @@ class StreamModel(Model):
             for scale in self._scales
         ]
         self._shape = shape
-        self._guess = Guesser(shape, LEAST_CONFIDENCE, self._workers)

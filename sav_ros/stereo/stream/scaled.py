@@ -27,15 +27,15 @@ class ScaledCascade:
         self._cascade.search(search[0] * self._zoom, search[1] * self._zoom)
 
     def process(self, left: Array, right: Array, engines: list[Engine]) -> tuple[Array, Array]:
-        """Disparity and confidence, float32, in the images' own pixels."""
+        """Disparity and confidence, float32, in the images' own pixels, until the next frame."""
         cascade = self._cascade
         cascade.begin(self._fitted(left), self._fitted(right))
         for index, engine in enumerate(engines):
             cascade.answer(index, *(output[0] for output in engine(cascade.ask(index)[None])))
-        return (
-            self._restored(cascade.disparity) * np.float32(1 / self._zoom),
-            self._restored(cascade.confidence) * np.float32(1 / 255),
-        )
+        disparity = self._restored(cascade.disparity)
+        if self._zoom != 1:
+            disparity = disparity * np.float32(1 / self._zoom)
+        return disparity, self._restored(cascade.confidence) * np.float32(1 / 255)
 
     def forget(self) -> None:
         """Make the next frame a first frame."""
@@ -54,6 +54,6 @@ class ScaledCascade:
     def _restored(self, padded: Array) -> Array:
         scaled = padded[: self._size[1], : self._size[0]]
         if self._size == self._own:
-            return scaled
+            return np.ascontiguousarray(scaled)
         # Nearest, because interpolating across an edge would invent points between two surfaces.
         return cv2.resize(scaled, self._own, interpolation=cv2.INTER_NEAREST_EXACT)

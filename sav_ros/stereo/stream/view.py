@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy import uint8, uint32
 
-from sav_ros.images import Array, to_grey
+from sav_ros.images import Array, to_grey, to_rgba
 from sav_ros.simd import (
     add_saturated,
     cast,
@@ -51,10 +51,7 @@ class View:
         """Derive every form from a grey or RGB image."""
         grey = to_grey(image)
         half = halved(grey)
-        if image.ndim == 3:
-            colour = cv2.cvtColor(halved(image), cv2.COLOR_RGB2RGBA)
-        else:
-            colour = cv2.cvtColor(half, cv2.COLOR_GRAY2RGBA)
+        colour = to_rgba(halved(image) if image.ndim == 3 else half)
         quarter = halved(half)
         # The offset keeps the noise of black regions from filling the whole scale.
         level = cv2.add(cv2.blur(halved(quarter), (3, 3)), (8,))  # type: ignore[call-overload]

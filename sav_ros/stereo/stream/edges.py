@@ -1,0 +1,85 @@
+"""Moving doubted depth edges onto the image's own edges, at full size."""
+
+import numpy as np
+from numpy import float32, uint32
+
+from sav_ros.images import Array, to_rgba
+from sav_ros.simd import (
+    Vec,
+    first_true,
+    inline,
+    kernel,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
+from sav_ros.stereo.stream.evidence import CELLS, difference, row_at
+from sav_ros.workers import Workers
+
+_SIDE, _STEP = 5, 3
+_ALIKE = 45.0
+"""The summed difference in red, green and blue at which a neighbour counts a quarter."""
+
+
+def snapped(
+    left: Array, disparity: Array, confidence: Array, trusted: float, workers: Workers
+) -> Array:
+    """A copy in which each pixel under `trusted` lies on the surface that its neighbours favour.
+
+    Neighbours that are sure and look alike weigh most.
+    """
+    out, colours = np.empty_like(disparity), to_rgba(left).view(uint32)
+    workers.split(_snap, len(out), disparity, confidence, colours, trusted, out)
+    return out
+
+
+@inline
+def _near_median(own: Vec, values: Array, weights: Array, half: Vec) -> Vec:
+    """`own`, moved into a range of the values that three halvings close on the weighted median."""
+    low = high = own
+    for k in range(0, values.size, CELLS):
+        low, high = minimum(low, load(values, k, CELLS)), maximum(high, load(values, k, CELLS))
+    for _ in range(3):
+        middle, below, under, over = (low + high) * 0.5, splat(0, float32, CELLS), low, high
+        for k in range(0, values.size, CELLS):
+            value = load(values, k, CELLS)
+            lower = value <= middle
+            below = where(lower, below + load(weights, k, CELLS), below)
+            under = where(lower, maximum(under, value), under)
+            over = where(lower, over, minimum(over, value))
+        low, high = where(below < half, over, low), where(below < half, high, under)
+    return minimum(maximum(own, low), high)
+
+
+@kernel
+def _snap(
+    start: int, stop: int, disparity: Array, confidence: Array, colours: Array, trusted: float,
+    out: Array,
+) -> None:  # fmt: skip
+    height, width = disparity.shape
+    if width < CELLS:
+        out[start:stop] = disparity[start:stop]
+        return
+    values, weights = np.empty((_SIDE**2, CELLS), float32), np.empty((_SIDE**2, CELLS), float32)
+    for y in range(start, stop):
+        for block in range(0, width, CELLS):
+            x = min(block, width - CELLS)
+            at = y * width + x
+            own, doubted = load(disparity, at, CELLS), load(confidence, at, CELLS) < trusted
+            if first_true(doubted) < CELLS:
+                colour, total = load(colours, at, CELLS), splat(0, float32, CELLS)
+                for i in range(_SIDE):
+                    row = min(max(y + (i - _SIDE // 2) * _STEP, 0), height - 1)
+                    for j in range(_SIDE):
+                        column, k = x + (j - _SIDE // 2) * _STEP, (i * _SIDE + j) * CELLS
+                        unlike = difference(colour, row_at(colours, row, column, width))
+                        unlike = unlike * unlike + _ALIKE**2
+                        weight = (row_at(confidence, row, column, width) + 0.2) / (unlike * unlike)
+                        store(values, k, row_at(disparity, row, column, width))
+                        store(weights, k, weight)
+                        total = total + weight
+                own = where(doubted, _near_median(own, values, weights, total * 0.5), own)
+            store(out, at, own)
