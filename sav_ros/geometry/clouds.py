@@ -57,22 +57,24 @@ def _depth(disparity: Array, valid: Array, product: float, out: Array) -> None:
 
 
 @kernel
-def fill_points(depth: Array, rays: Array, out: Array) -> None:
-    """Write x y z into the first three of each pixel's floats in `out`, H x W x N."""
+def fill_points(
+    depth: Array, rays: Array, out: Array, rgb: Array | None = None, rgb_at: int = 0
+) -> None:
+    """Write x y z into the first three of each pixel's floats in `out`, H x W x N.
+
+    With an `rgb` image, the float at `rgb_at` takes the bits 0x00RRGGBB.
+    """
+    words = out.view(np.uint32)
+    dx, dy, dz = rays[0, 0], rays[1, 0], rays[2, 0]
     for y in range(depth.shape[0]):
-        a = rays[:, 1] * np.float32(y) + rays[:, 2]
+        a, b, c = rays[:, 1] * np.float32(y) + rays[:, 2]
         for x in range(depth.shape[1]):
-            for axis in range(3):
-                out[y, x, axis] = (rays[axis, 0] * np.float32(x) + a[axis]) * depth[y, x]
-
-
-@kernel
-def fill_colours(rgb: Array, column: int, out: Array) -> None:
-    """Write 0x00RRGGBB into that column of each pixel's words in `out`, uint32 H x W x N."""
-    for y in range(rgb.shape[0]):
-        for x in range(rgb.shape[1]):
-            red, green = np.uint32(rgb[y, x, 0]), np.uint32(rgb[y, x, 1])
-            out[y, x, column] = red << 16 | green << 8 | rgb[y, x, 2]
+            u, z = np.float32(x), depth[y, x]
+            out[y, x, 0], out[y, x, 1] = (dx * u + a) * z, (dy * u + b) * z
+            out[y, x, 2] = (dz * u + c) * z
+            if rgb is not None:
+                red, green = np.uint32(rgb[y, x, 0]), np.uint32(rgb[y, x, 1])
+                words[y, x, np.uint64(rgb_at)] = red << 16 | green << 8 | rgb[y, x, 2]
 
 
 def obstacle_points(depth: Array, projection: Projection, reach: float, limit: int) -> Array:

@@ -50,6 +50,8 @@ class Stage:
     """Candidates this many pixels from the likeliest are averaged with it; others are dropped."""
     reach: float
     """Pixels of residual for each unit of score."""
+    sight: int
+    """Rows of cells that a cell's outputs depend on, each way: a multiple of the inner strides."""
 
     @property
     def channels(self) -> int:
@@ -74,6 +76,7 @@ STAGES = (
         carried=32,
         window=8.0,
         reach=1.0,
+        sight=20,
     ),
     Stage(
         4,
@@ -82,6 +85,7 @@ STAGES = (
         carried=32,
         window=4.0,
         reach=0.5,
+        sight=8,
     ),
     Stage(
         2,
@@ -89,5 +93,6 @@ STAGES = (
         carried=16,
         window=3.0,
         reach=0.25,
+        sight=2,
     ),
 )

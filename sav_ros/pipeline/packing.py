@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sav_ros.geometry.camera import CameraInfo
-from sav_ros.geometry.clouds import Projection, fill_colours, fill_points, obstacle_points
+from sav_ros.geometry.clouds import Projection, fill_points, obstacle_points
 from sav_ros.images import Array, to_grey, to_rgb
 from sav_ros.pipeline.frame import DepthFrame
 from sav_ros.pipeline.pictures import coloured
@@ -68,11 +68,10 @@ class Packer:
         settings = self._settings
         floats, rgb_at = _LAYOUTS[settings.use_color, settings.avoid_point_cloud_padding]
         data, points = self._make.space("points", (*frame.depth.shape, floats), np.float32)
-        fill_points(frame.depth, frame.projection.rays, points)
-        if rgb_at:
-            if colour.shape[:2] != frame.depth.shape:
-                colour = cv2.resize(colour, frame.depth.shape[::-1], interpolation=cv2.INTER_AREA)
-            fill_colours(to_rgb(colour), rgb_at, points.view(np.uint32))
+        if rgb_at and colour.shape[:2] != frame.depth.shape:
+            colour = cv2.resize(colour, frame.depth.shape[::-1], interpolation=cv2.INTER_AREA)
+        rgb = to_rgb(colour) if rgb_at else None
+        fill_points(frame.depth, frame.projection.rays, points, rgb, rgb_at)
         return self._make.cloud(self._header(frame), data, points, rgb_at, dense=False)
 
     def _obstacles(self, frame: DepthFrame) -> Any:

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from sav_ros import InputError, SettingsError, StereoMatcher
 from sav_ros.images import to_grey
+from sav_ros.networks.layout import STAGES
 from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.edges import snapped
-from sav_ros.stereo.stream.engines import torch_engines
+from sav_ros.stereo.stream.engines import in_bands, onnx_engines, torch_engines
 from sav_ros.stereo.stream.model import StreamModel
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
@@ -93,6 +94,14 @@ def test_the_int8_graphs_follow_the_float_network():
     views = with_box(wall(), 150)
     exact = StreamModel(MatcherSettings(max_disparity=64), engines).process(*views)
     assert np.mean(np.abs(exact.disparity - matcher().process(*views).disparity) > 0.5) < 0.01
+
+
+def test_bands_give_what_one_pass_gives():
+    rng = np.random.default_rng(0)
+    for engine, stage in zip(onnx_engines(StreamWeights.load(SHIPPED), 1), STAGES, strict=True):
+        evidence = rng.integers(96, 160, (1, 172, 16, stage.channels), np.uint8)
+        whole, banded = engine(evidence), in_bands(engine, stage.sight, 100, evidence)
+        assert all(np.array_equal(*pair) for pair in zip(whole, banded, strict=True))
 
 
 @settings(max_examples=25)
