@@ -40,6 +40,7 @@ _UNSEEN_COST = 12
 _BEYOND_RANGE_COST = 63
 _LEAST_MARGIN = 10
 _PLANES = 5  # four bytes of census, and the slope
+_STRIP = 64
 REJECTED = -32768
 
 
@@ -62,12 +63,12 @@ class SemiGlobalMatch:
     def run(self, left: View, right: View, workers: Workers, scratch: Scratch) -> None:
         """Match one pair."""
         rows, columns = self.winner.shape
-        kind = (rows, columns, self.volume.shape[2]), uint8
-        volumes = self.first, self.count, *scratch.lend(kind, kind)
-        described = left.census, left.slope, right.census, right.slope
-        workers.split(_match_columns, columns, left.half, *described, *volumes)
+        (penalties,) = scratch.lend(((rows, columns, self.volume.shape[2]), uint8))
+        views = left.census, left.slope, right.census, right.slope
+        shared = left.half, views, self.first, self.count, penalties
+        workers.split(_match_columns, columns, *shared)
         results = self.winner, self.checked, self.quality, self.volume
-        workers.split(_match_rows, rows // 2, left.half, left.slope, *volumes, *results)
+        workers.split(_match_rows, rows // 2, *shared, *results)
 
 
 @inline
@@ -121,38 +122,54 @@ def _mirror_row(census: Array, slope: Array, y: int, last: int, planes: Array) -
         planes[4, i] = slope[y, last - i]
 
 
+@inline
+def _row_costs(
+    views: tuple[Array, ...], y: int, start: int, stop: int, first: int, beyond: Array,
+    planes: Array, costs: Array, at: int,
+) -> None:  # fmt: skip
+    """Write the costs of those columns of a row into `costs`, from `at` on."""
+    census, slope, right_census, right_slope = views
+    depth, length = len(beyond), planes.shape[1]
+    _mirror_row(right_census, right_slope, y, stop - 1 - first, planes)
+    for x in range(start, stop):
+        word, own = census[y, x], splat(slope[y, x], uint8, LANES)
+        for i in range(0, depth, LANES):
+            other = stop - 1 - x + i
+            slopes = load(planes, 4 * length + other, LANES)
+            cost = minimum(distance(slopes, own), 16) >> 1
+            for plane in range(4):
+                bits = load(planes, plane * length + other, LANES) ^ (word >> 8 * plane)
+                cost = cost + popcount(bits)
+            cost = where(slopes == 0, _UNSEEN_COST, cost)
+            store(costs, at + (x - start) * depth + i, cost | load(beyond, i, LANES))
+
+
 @kernel
 def _match_columns(
-    start: int, stop: int, grey: Array, census: Array, slope: Array, right_census: Array,
-    right_slope: Array, first: int, count: int, costs: Array, penalties: Array,
+    start: int, stop: int, grey: Array, views: tuple[Array, ...], first: int, count: int,
+    penalties: Array,
 ) -> None:  # fmt: skip
-    """Fill `costs`, and `penalties` from the downward and upward paths."""
-    height, width, depth = costs.shape
-    planes = np.zeros((_PLANES, stop - start + depth), uint8)
-    length = planes.shape[1]
+    """Fill `penalties` from the downward and upward paths, in strips that fit the cache."""
+    height, width, depth = penalties.shape
     beyond = np.where(np.arange(depth) < count, 0, _BEYOND_RANGE_COST).astype(uint8)
-    paths = np.zeros((stop - start, depth + LANES), uint8)
-    for y in range(height):
-        _mirror_row(right_census, right_slope, y, stop - 1 - first, planes)
-        for x in range(start, stop):
-            at, word = (y * width + x) * depth, census[y, x]
-            for i in range(0, depth, LANES):
-                other = stop - 1 - x + i
-                slopes = load(planes, 4 * length + other, LANES)
-                cost = minimum(distance(slopes, splat(slope[y, x], uint8, LANES)), 16) >> 1
-                for plane in range(4):
-                    bits = load(planes, plane * length + other, LANES) ^ (word >> 8 * plane)
-                    cost = cost + popcount(bits)
-                cost = where(slopes == 0, _UNSEEN_COST, cost)
-                store(costs, at + i, cost | load(beyond, i, LANES))
-            jump = _jump(grey[y, x], grey[max(y - 1, 0), x])
-            _step(paths, x - start, jump, costs, at, penalties, at, False)
-    paths[:] = 0
-    for y in range(height - 1, -1, -1):
-        for x in range(start, stop):
-            at = (y * width + x) * depth
-            jump = _jump(grey[y, x], grey[min(y + 1, height - 1), x])
-            _step(paths, x - start, jump, costs, at, penalties, at, True)
+    costs = np.empty((height, _STRIP, depth), uint8)
+    for low in range(start, stop, _STRIP):
+        high = min(low + _STRIP, stop)
+        planes = np.zeros((_PLANES, _STRIP + depth), uint8)
+        for upward in (False, True):
+            paths = np.zeros((_STRIP, depth + LANES), uint8)
+            for step in range(height):
+                y, before = step, max(step - 1, 0)
+                if upward:
+                    y, before = height - 1 - y, height - 1 - before
+                else:
+                    _row_costs(
+                        views, y, low, high, first, beyond, planes, costs, y * _STRIP * depth
+                    )
+                for x in range(low, high):
+                    at, to = (y * _STRIP + x - low) * depth, (y * width + x) * depth
+                    jump = _jump(grey[y, x], grey[before, x])
+                    _step(paths, x - low, jump, costs, at, penalties, to, upward)
 
 
 @inline
@@ -200,15 +217,24 @@ def _offer(claims: Array, sums: Array, at: int, depth: int) -> None:
 
 @kernel
 def _match_rows(
-    start: int, stop: int, grey: Array, slope: Array, first: int, count: int, costs: Array,
-    penalties: Array, winner: Array, checked: Array, quality: Array, volume: Array,
+    start: int, stop: int, grey: Array, views: tuple[Array, ...], first: int, count: int,
+    vertical: Array, winner: Array, checked: Array, quality: Array, volume: Array,
 ) -> None:  # fmt: skip
-    """Add the two horizontal paths to each pair of rows, then choose and check the winners."""
-    _, width, depth = costs.shape
+    """Add the two horizontal paths to each pair of rows, then choose and check the winners.
+
+    The costs are worked out again here: keeping them would double the memory.
+    """
+    (_, width, depth), slope = vertical.shape, views[1]
+    costs, planes = np.empty((2, width, depth), uint8), np.zeros((_PLANES, width + depth), uint8)
+    unwanted = np.where(np.arange(depth) < count, 0, _BEYOND_RANGE_COST).astype(uint8)
     beyond = np.where(np.arange(depth) < count, 0, 255).astype(uint8)
     paths, claims = np.empty((4, depth + LANES), uint8), np.empty((2, depth), uint8)
     indices, holders = np.empty(width, np.int64), np.empty(width + depth, uint8)
     for pair in range(start, stop):
+        penalties = vertical[2 * pair : 2 * pair + 2]
+        for row in range(2):
+            at = row * width * depth
+            _row_costs(views, 2 * pair + row, 0, width, first, unwanted, planes, costs, at)
         # Four paths at once: each step waits on its own last minimum, but not on the others'.
         paths[:] = 0
         for step in range(width):
@@ -217,14 +243,14 @@ def _match_rows(
                 x, before = step, max(step - 1, 0)
                 if path % 2:
                     x, before = width - 1 - x, width - 1 - before
-                at = (y * width + x) * depth
+                at = (path // 2 * width + x) * depth
                 _step(
                     paths, path, _jump(grey[y, x], grey[y, before]), costs, at, penalties, at, True
                 )
-        for y in range(2 * pair, 2 * pair + 2):
-            claims[:] = 255
+        for row in range(2):
+            y, claims[:] = 2 * pair + row, 255
             for x in range(width):
-                at = (y * width + x) * depth
+                at = (row * width + x) * depth
                 for i in range(0, depth, LANES):
                     cost = load(costs, at + i, LANES)
                     summed = add_saturated(load(penalties, at + i, LANES), cost + cost)
@@ -233,15 +259,15 @@ def _match_rows(
                 holders[x] = claims[1, depth - 1]
                 value, index = _lowest(penalties, at, depth)
                 indices[x] = index
-                lower = np.float32(penalties[y, x, max(index - 1, 0)]) - np.float32(value)
-                upper = np.float32(penalties[y, x, min(index + 1, count - 1)]) - np.float32(value)
+                lower = np.float32(penalties[row, x, max(index - 1, 0)]) - np.float32(value)
+                upper = np.float32(penalties[row, x, min(index + 1, count - 1)]) - np.float32(value)
                 fraction = (lower - upper) / max(lower + upper, np.float32(1))
                 inner = 0 < index < count - 1
                 winner[y, x] = np.float32(2 * (first + index)) + (
                     fraction if inner else np.float32(0)
                 )
                 quality[y, x, 1] = _excess(penalties, at, depth, value, index)
-                quality[y, x, 2] = 4 * costs[y, x, index]
+                quality[y, x, 2] = 4 * costs[row, x, index]
                 quality[y, x, 3] = 8 * abs(np.int32(slope[y, x]) - 128)
             for i in range(depth - 1):
                 holders[width + i] = claims[1, depth - 2 - i]
@@ -260,7 +286,7 @@ def _pool_costs(costs: Array, excess: Array, row: int, volume: Array) -> None:
     _, width, depth = costs.shape
     for x in range(width // 2):
         for i in range(0, depth, LANES):
-            top = (2 * row * width + 2 * x) * depth + i
+            top = 2 * x * depth + i
             low = top + width * depth
             cost = load(costs, top, LANES) + load(costs, top + depth, LANES)
             cost = cost + load(costs, low, LANES) + load(costs, low + depth, LANES)
