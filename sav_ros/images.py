@@ -29,6 +29,14 @@ def checked(image: object, name: str) -> Array:
     return np.ascontiguousarray(image)
 
 
+def checked_pair(left: object, right: object) -> tuple[Array, Array]:
+    """Two `checked` images of one size."""
+    left, right = checked(left, "left"), checked(right, "right")
+    if left.shape[:2] != right.shape[:2]:
+        raise InputError(f"the left image is {size_text(left)} and the right {size_text(right)}")
+    return left, right
+
+
 def size_text(image: Array) -> str:
     """Width x height, for messages."""
     return f"{image.shape[1]} x {image.shape[0]}"

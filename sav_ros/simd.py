@@ -20,8 +20,11 @@ from numba.extending import intrinsic, models, overload, register_model
 Vec = Any
 """How kernels annotate a vector."""
 
-kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
+_KERNEL: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+kernel: Any = njit(**_KERNEL)
 """Decorates a function that Python calls."""
+loose_kernel: Any = njit(fastmath=True, **_KERNEL)
+"""The same, where sums may be reordered and no value is NaN."""
 _HELPER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
 inline: Any = njit(error_model="numpy", **_HELPER)
 """Decorates a function that only kernels call. It must not allocate."""

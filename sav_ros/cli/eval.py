@@ -41,9 +41,10 @@ def command(inputs: tuple[Path, ...], output: Path, overwrite: bool, **values: A
     from sav_ros.evaluation import hpatches
     from sav_ros.evaluation.job import REPORT, RESULT, Job, save
     from sav_ros.evaluation.planar_job import evaluate_sequences
+    from sav_ros.evaluation.sequences import find_sequences
     from sav_ros.recordings.opening import is_one_view
 
-    planar = len(inputs) == 1 and bool(hpatches.find_sequences(inputs[0]))
+    planar = len(inputs) == 1 and bool(find_sequences(inputs[0]))
     if values["matchers"] and not planar:
         raise SettingsError(f"--matcher is for HPatches sequences, and {inputs[0]} holds none")
     thresholds = [
@@ -84,10 +85,13 @@ def _batch(
     import cv2
 
     from sav_ros.evaluation.batch import INDEX, run_batch
+    from sav_ros.workers import default_count
 
     paths, cores = list(dict.fromkeys(map(Path.resolve, job.paths))), cv2.getNumberOfCPUs()
     processes = min(processes or cores, len(paths))
-    threads = job.settings.threads or (0 if cluster else min(max(cores // processes, 1), 4))
+    threads = job.settings.threads or (
+        0 if cluster else min(max(cores // processes, 1), default_count())
+    )
     job = replace(job, settings=replace(job.settings, threads=threads))
     jobs = [replace(job, paths=(path,)) for path in paths]
     entries = run_batch(jobs, output, processes, cluster, overwrite)

@@ -1,10 +1,7 @@
 """The HPatches registration protocol: each viewpoint sequence's first image against its last."""
 
-import ctypes
-import re
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +10,8 @@ import cv2
 import numpy as np
 
 from sav_ros.errors import InputError, SettingsError
+from sav_ros.evaluation.peak_memory import peak_memory, restart_peak_memory
+from sav_ros.evaluation.sequences import find_sequences, pair_in
 from sav_ros.images import Array, read_images, to_grey
 from sav_ros.matching.planar import RegistrationError, register_planar
 from sav_ros.matching.warping import grid, inside
@@ -22,9 +21,6 @@ PointMatcher = Callable[[Array, Array], tuple[Array, Array]]
 _Method = Callable[[Array, Array], Array | None]
 
 FIGURES = ("tre_px", "rtre", "sd_log_j", "folds", "seconds", "memory_mb")
-_PICTURES = (".ppm", ".pgm", ".png", ".jpg", ".jpeg")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_MAX_MATRIX_BYTES = 65536
 
 
 @dataclass(frozen=True)
@@ -73,14 +69,6 @@ class HPatchesScores:
     skipped: tuple[str, ...]  # sequences left out because they are not viewpoint sequences
 
 
-def find_sequences(folder: str | Path) -> list[Path]:
-    """`folder` if it holds H_1_* files, else those of its subfolders that do. May be empty."""
-    folder = Path(folder)
-    if _truth_files(folder):
-        return [folder]
-    return [path for path in sorted(folder.glob("*")) if _truth_files(path)]
-
-
 def score_hpatches(
     folder: str | Path,
     matchers: Mapping[str, PointMatcher] | None = None,
@@ -97,7 +85,7 @@ def score_hpatches(
     sequences = [path for path in found if path.name.lower().startswith("v_")] or found
     methods = _methods(matchers or {})
     # Every file is found and every truth read before the slow part.
-    pairs = [_pair_in(path) for path in sequences]
+    pairs = [pair_in(path) for path in sequences]
     scores: dict[str, list[PairScore]] = {name: [] for name in methods}
     for sequence, (pictures, truth) in zip(sequences, pairs, strict=True):
         fixed, moving = read_images(*pictures)
@@ -156,33 +144,6 @@ def _fitted(name: str, matcher: PointMatcher, fixed: Array, moving: Array) -> Ar
     return cv2.findHomography(source, target, cv2.USAC_MAGSAC, 3)[0] if len(source) > 3 else None
 
 
-def _truth_files(sequence: Path) -> list[Path]:
-    return sorted(sequence.glob("[Hh]_1_[2-9]"), key=lambda path: path.name[-1])
-
-
-def _pair_in(sequence: Path) -> tuple[list[Path], Array]:
-    """The first and last pictures of a sequence, and the true homography between them."""
-    truth = _truth_files(sequence)[-1]
-    pictures = []
-    for stem in ("1", truth.name[-1]):
-        named = sorted(p for p in sequence.glob(f"{stem}.*") if p.suffix.lower() in _PICTURES)
-        if not named:
-            raise InputError(f"{sequence} has {truth.name} but no picture {stem}.ppm or {stem}.png")
-        pictures.append(named[0])
-    return pictures, _read_matrix(truth)
-
-
-def _read_matrix(path: Path) -> Array:
-    if path.stat().st_size > _MAX_MATRIX_BYTES:
-        raise InputError(f"{path} has {path.stat().st_size} bytes: too many for a 3 x 3 matrix")
-    text = path.read_text("utf-8-sig", errors="replace")
-    lines = [re.findall(r'[^\s,;"]+', line) for line in text.splitlines()]
-    rows = [line for line in lines if line and all(map(_NUMBER.fullmatch, line))]
-    if [len(row) for row in rows] != [3, 3, 3]:
-        raise InputError(f"{path} must hold 3 rows of 3 numbers such as 0.5, not {text!r:.120}")
-    return np.array(rows, np.float64)
-
-
 def _score(sequence: str, method: _Method, fixed: Array, moving: Array, truth: Array) -> PairScore:
     points = grid(fixed.shape, 10)
     target = cv2.perspectiveTransform(points[None], truth)[0]
@@ -190,11 +151,11 @@ def _score(sequence: str, method: _Method, fixed: Array, moving: Array, truth: A
     if not kept.any():
         raise InputError(f"the truth of {sequence} puts none of its first image inside its last")
     points, target = points[kept], target[kept]
-    before = _restart_peak_memory()
+    before = restart_peak_memory()
     start = time.perf_counter()
     found = method(fixed, moving)
     seconds = time.perf_counter() - start
-    memory = _peak_memory() - before
+    memory = peak_memory() - before
     matrix = np.eye(3) if found is None else found
     tre = np.linalg.norm(cv2.perspectiveTransform(points[None], matrix)[0] - target, axis=1).mean()
     determinant = np.linalg.det(matrix) / (points @ matrix[2, :2] + matrix[2, 2]) ** 3
@@ -219,19 +180,3 @@ def _summary(pairs: list[PairScore]) -> dict[str, Interval]:
         low, high = ends if len(pairs) > 1 else (np.nan, np.nan)
         summary[figure] = Interval(float(values.mean()), float(low), float(high))
     return summary
-
-
-def _restart_peak_memory() -> float:
-    """Reset Linux's record of peak resident memory, and return it in MB; NaN elsewhere."""
-    with suppress(OSError, AttributeError):
-        # Otherwise a method would use, unseen, the heap that the one before it freed.
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-        return _peak_memory()
-    return np.nan
-
-
-def _peak_memory() -> float:
-    with suppress(OSError, IndexError):
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-    return np.nan

@@ -16,7 +16,7 @@ from sav_ros.errors import CalibrationError
 Document = dict[str, Any]
 
 MAX_BYTES = 4_000_000
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _FOLDER_LAYOUTS = (
     ("intrinsics.y*ml", "extrinsics.y*ml"),
     ("left*.y*ml", "right*.y*ml"),
@@ -94,7 +94,7 @@ def _parsed(text: str) -> Any:
     if re.search(r"^\s*(cam0|baseline)\s*=", text, re.MULTILINE | re.IGNORECASE):
         return _assignments(text)
     rows = [row for row in map(str.split, text.splitlines()) if row]
-    if rows and all(len(row) == 12 and _NUMBER.fullmatch(row[0]) for row in rows):
+    if rows and all(len(row) == 12 and NUMBER.fullmatch(row[0]) for row in rows):
         return {f"p{index}": row for index, row in enumerate(rows)}
     # OpenCV's first line is not YAML, and `ros2 topic echo` ends with a separator.
     documents = yaml.load_all(re.sub(r"^%YAML.*", "", text).expandtabs(2), _Loader)
@@ -122,7 +122,7 @@ def _ost(text: str) -> Document:
     document: Document = {}
     values: list[str] = []
     for words in filter(None, map(str.split, text.lower().splitlines())):
-        if _NUMBER.fullmatch(words[0]):
+        if NUMBER.fullmatch(words[0]):
             values.extend(words)
         else:
             values = []
@@ -137,5 +137,5 @@ def _plain(value: Any) -> Any:
         return fields.get("data", fields)
     if isinstance(value, str):
         words = value.split()
-        return words if len(words) > 1 and _NUMBER.fullmatch(words[0]) else value.strip()
+        return words if len(words) > 1 and NUMBER.fullmatch(words[0]) else value.strip()
     return value

@@ -48,6 +48,14 @@ class Projection:
         return (self.to_camera @ np.linalg.inv(self.matrix)).astype(np.float32)
 
 
+def load_kernels() -> None:
+    """Load or compile them now, so that no frame waits for them."""
+    ones, camera = np.ones((1, 1), np.float32), Projection(1, 1, 0, 0, 1)
+    obstacle_points(camera.depth(ones, ones > 0), camera, 1, 1)
+    for rgb in None, np.zeros((1, 1, 3), np.uint8):
+        fill_points(ones, camera.rays, np.empty((1, 1, 4), np.float32), rgb, 3)
+
+
 @kernel
 def _depth(disparity: Array, valid: Array, product: float, out: Array) -> None:
     for y in range(out.shape[0]):

@@ -9,14 +9,14 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from sav_ros.images import Array
+from sav_ros.simd import kernel
 
 FX, FY, CX, CY, SKEW, FISHEYE, REACH = range(13, 20)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def to_pixel(lens: Any, a: Any, b: Any) -> tuple[Any, Any]:
     """Ideal plane to pixel. Arithmetic only, so that the ONNX graph is built from it too.
 
@@ -30,7 +30,7 @@ def to_pixel(lens: Any, a: Any, b: Any) -> tuple[Any, Any]:
     return lens[FX] * x + lens[SKEW] * y + lens[CX], lens[FY] * y + lens[CY]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def project(lens: Array, x: float, y: float, z: float) -> tuple[float, float]:
     """The pixel of a point in the camera's frame; NaN where the lens model does not reach."""
     if lens[FISHEYE]:
@@ -46,7 +46,7 @@ def project(lens: Array, x: float, y: float, z: float) -> tuple[float, float]:
     return to_pixel(lens, a, b)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def unproject(lens: Array, x: float, y: float) -> tuple[float, float, float]:
     """The unit ray through a pixel, by Newton's method from the axis; NaN if there is none."""
     a, b, h = 0.0, 0.0, 1e-6
@@ -69,7 +69,7 @@ def unproject(lens: Array, x: float, y: float) -> tuple[float, float, float]:
     return np.nan, np.nan, np.nan
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def project_all(lens: Array, points: Array) -> Array:
     """`project` for N x 3 points."""
     pixels = np.empty((len(points), 2))
@@ -78,7 +78,7 @@ def project_all(lens: Array, points: Array) -> Array:
     return pixels
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def unproject_all(lens: Array, pixels: Array) -> Array:
     """`unproject` for N x 2 pixels."""
     rays = np.empty((len(pixels), 3))

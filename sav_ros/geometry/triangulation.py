@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from sav_ros.errors import InputError
 from sav_ros.geometry.lens import project, unproject
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array
+from sav_ros.simd import kernel
 
 MAX_POINTS = 1_000_000
 
@@ -51,7 +51,7 @@ def triangulate(rig: StereoRig, left_points: object, right_points: object) -> Tr
     return Triangulation(*_solve_all(rig.left.lens, rig.right.lens, pose, np.hstack([left, right])))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _moved(pose: Array, x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
     return (
         pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3] * w,
@@ -60,7 +60,7 @@ def _moved(pose: Array, x: float, y: float, z: float, w: float) -> tuple[float, 
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _solve_all(left: Array, right: Array, pose: Array, pixels: Array) -> tuple[Array, Array, Array]:
     """Gauss-Newton on (x / z, y / z, 1 / z), in which the problem is close to linear."""
     count, h = len(pixels), 1e-7
@@ -98,7 +98,7 @@ def _solve_all(left: Array, right: Array, pose: Array, pixels: Array) -> tuple[A
     return xyz, jacobian, rms
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _inverse_depth(pose: Array, a: float, b: float, ray: tuple[float, float, float]) -> float:
     """The w that best lines R (a, b, 1) + w t up with the right camera's unit ray."""
     far = _moved(pose, a, b, 1.0, 0.0)
@@ -111,7 +111,7 @@ def _inverse_depth(pose: Array, a: float, b: float, ray: tuple[float, float, flo
     return (far_ray * t_ray - far_t) / (t_t - t_ray**2)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _pseudo_inverse(slope: Array, out: Array) -> None:
     """out = (S S^T)^-1 S, by elimination: Numba's own linear algebra would need SciPy."""
     normal = np.zeros((3, 3))
@@ -123,7 +123,7 @@ def _pseudo_inverse(slope: Array, out: Array) -> None:
     solve_in_place(normal, out)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def solve_in_place(normal: Array, sides: Array) -> None:
     """Replace `sides` (n x m) by normal^-1 @ sides. `normal`, positive definite, is destroyed."""
     n, m = sides.shape

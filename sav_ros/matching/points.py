@@ -11,7 +11,7 @@ import numpy as np
 from sav_ros.errors import InputError, SettingsError
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.geometry.triangulation import checked_pixels, triangulate
-from sav_ros.images import Array, checked, size_text, to_grey
+from sav_ros.images import Array, checked_pair, size_text, to_grey
 from sav_ros.matching.epipolar import CONTEXT_LEVELS, Curves, Match
 from sav_ros.matching.outline import nearer_surface
 from sav_ros.matching.point_settings import PointSettings
@@ -63,9 +63,7 @@ class PointMatcher:
     """One stereo pair, held for any number of requests. Its pyramids are made on the first."""
 
     def __init__(self, rig: StereoRig, left: Array, right: Array) -> None:
-        self._images = left, right = checked(left, "left"), checked(right, "right")
-        if left.shape[:2] != right.shape[:2]:
-            raise InputError(f"the left image is {size_text(left)}, the right {size_text(right)}")
+        self._images = left, right = checked_pair(left, right)
         if min(left.shape[:2]) < MIN_SIDE:
             raise InputError(f"the images are {size_text(left)}; the least is {MIN_SIDE} a side")
         self.rig = rig.for_size((left.shape[1], left.shape[0]))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sav_ros.errors import InputError
-from sav_ros.images import Array, checked, size_text
+from sav_ros.images import Array, checked_pair
 from sav_ros.matching.sparse_stereo import sparse_matches
 
 # Limits in pixels, for images up to _BASE_WIDTH wide; they grow in step with wider ones.
@@ -66,9 +66,7 @@ def check_rig(
     `infinity_shift` is x_left - x_right of a point at infinity, cx_left - cx_right, in pixels.
     With `correct_rows`, a misalignment that `realigned` can undo is only a warning.
     """
-    left, right = checked(left, "left"), checked(right, "right")
-    if left.shape[:2] != right.shape[:2]:
-        raise InputError(f"the left image is {size_text(left)} and the right {size_text(right)}")
+    left, right = checked_pair(left, right)
     if not isfinite(infinity_shift):
         raise InputError(f"the shift of infinity is {infinity_shift}; it must be a finite number")
     width = left.shape[1]

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from sav_ros.images import Array
 from sav_ros.matching.semiglobal import ARM, CENSUS_RADIUS, DIRECTIONS, describe, path_costs
@@ -19,6 +18,7 @@ from sav_ros.matching.strips import (
     visible_span,
 )
 from sav_ros.matching.subpixel import Plane, fit_plane, support
+from sav_ros.simd import kernel
 
 RING = 4  # The dense map is also found at eight pixels this far from the point.
 _NCC_WEIGHT, _CONTEXT_WEIGHT = 0.5, 0.3
@@ -46,7 +46,7 @@ class Winner(NamedTuple):
     """Whether a pixel of the ring prefers a shift on the near side."""
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def search(
     views: tuple[View, View, View, View],
     own: Grid,
@@ -114,7 +114,7 @@ def search(
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _rivals(merit: Array, scores: Array, best: int) -> Array:
     peaks = np.full(len(merit), -np.inf)
     for k in range(1, len(merit) - 1):
@@ -128,7 +128,7 @@ def _rivals(merit: Array, scores: Array, best: int) -> Array:
     return places[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def refine(
     source: View, target: View, grid: Grid, start: Plane, radius: int, slack: float
 ) -> Plane:
@@ -147,7 +147,7 @@ def refine(
     return Plane(whole + shift * scale, stretch, shear, lift * scale, score, sigma * scale)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def match_template(
     source: View, target: View, grid: Grid, far: float, near: float
 ) -> tuple[float, float, float]:

@@ -7,10 +7,21 @@ These are cut to `ARM` pixels. A pixel costs a 5 x 5 census distance plus a diff
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from sav_ros.images import Array
-from sav_ros.simd import cast, load, maximum, minimum, popcount, ramp, smallest, splat, store, where
+from sav_ros.simd import (
+    cast,
+    kernel,
+    load,
+    maximum,
+    minimum,
+    popcount,
+    ramp,
+    smallest,
+    splat,
+    store,
+    where,
+)
 
 ARM = 18
 CENSUS_RADIUS = 2
@@ -22,7 +33,7 @@ _LANES = 32
 _SIDE = 2 * CENSUS_RADIUS + 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def describe(strip: Array) -> tuple[Array, Array]:
     """For each sample away from the rim: which neighbours are brighter, and the slope across."""
     shape = strip.shape[0] - _SIDE + 1, strip.shape[1] - _SIDE + 1
@@ -50,7 +61,7 @@ def describe(strip: Array) -> tuple[Array, Array]:
     return codes, slopes
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def path_costs(patch: Array, own: Any, other: Any, down: int, across: int) -> Array:
     """The cost of each shift along a strip, for the pixel so far from the patch's centre.
 

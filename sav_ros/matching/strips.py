@@ -9,7 +9,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from sav_ros.geometry.lens import project, unproject
 from sav_ros.images import Array
@@ -21,7 +20,9 @@ from sav_ros.simd import (
     first_true,
     gather,
     inline,
+    kernel,
     load,
+    loose_kernel,
     maximum,
     ramp,
     smallest,
@@ -59,7 +60,7 @@ class Grid(NamedTuple):
     lean: float
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def pixel_at(view: View, u: float, v: float) -> tuple[float, float]:
     """The full-size pixel that sees a direction; NaN if the lens does not."""
     r = view.rotation
@@ -68,7 +69,7 @@ def pixel_at(view: View, u: float, v: float) -> tuple[float, float]:
     return project(view.lens, x, y, r[2, 0] * u + r[2, 1] * v + r[2, 2])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def is_inside(view: View, x: float, y: float, border: float) -> bool:
     """Whether a full-size pixel is at least `border` pixels from the image's outer edge."""
     height, width = view.image.shape
@@ -78,7 +79,7 @@ def is_inside(view: View, x: float, y: float, border: float) -> bool:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def grid_at(view: View, x: float, y: float) -> Grid:
     """The grid centred on a full-size pixel; its steps are NaN if the pixel has no direction."""
     a, b, c = unproject(view.lens, x, y)
@@ -93,14 +94,14 @@ def grid_at(view: View, x: float, y: float) -> Grid:
     return Grid(u, v, h / math.hypot(x1 - x0, y1 - y0), h / math.hypot(x2 - x0, y2 - y0), 0.0)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def moved(grid: Grid, across: float, down: float) -> Grid:
     """The same grid, centred so many steps away."""
     u = grid.u + across * grid.du + down * grid.lean
     return Grid(u, grid.v + down * grid.dv, grid.du, grid.dv, grid.lean)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def visible_span(view: View, grid: Grid, low: float, high: float, border: float) -> tuple[int, int]:
     """The first and last whole offsets, in the view's pixels, that cover `low` to `high` steps
     along the curve and land in the image. The last is below the first if none does."""
@@ -115,13 +116,13 @@ def visible_span(view: View, grid: Grid, low: float, high: float, border: float)
     return first, last
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sees(view: View, grid: Grid, offset: int, border: float) -> bool:
     x, y = pixel_at(view, grid.u + offset * grid.du * view.scale, grid.v)
     return is_inside(view, x, y, border)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def cut_strip(view: View, grid: Grid, first: int, last: int, radius: int) -> Array:
     """float32 samples that hold a window of `radius` around each offset from `first` to `last`.
 
@@ -183,7 +184,7 @@ def _along(image: Array, at: Vec, share: Vec) -> Vec:
     return first + (second - first) * share
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@loose_kernel
 def correlate(patch: Array, strip: Array, weights: Array) -> Array:
     """Weighted zero-mean NCC of the patch's centre with each window of a strip; 0 where flat.
 
@@ -214,7 +215,7 @@ def correlate(patch: Array, strip: Array, weights: Array) -> Array:
     return scores
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def best_apart(values: Array, winner: int, distance: int, default: float) -> float:
     """The largest value at least `distance` places from the winner."""
     best = default
@@ -224,7 +225,7 @@ def best_apart(values: Array, winner: int, distance: int, default: float) -> flo
     return best
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def parabola_peak(before: Any, peak: Any, after: Any) -> Any:
     """Where, from -0.5 to 0.5, the curve through three scores is highest."""
     return 0.5 * (after - before) / (peak - before + (peak - after) + 1e-9)

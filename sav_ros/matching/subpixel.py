@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from sav_ros.geometry.triangulation import solve_in_place
 from sav_ros.images import Array
+from sav_ros.simd import kernel, loose_kernel
 
 _MIN_NOISE = 0.5  # Grey levels: even a perfect match has been rounded.
 
@@ -27,7 +27,7 @@ class Plane(NamedTuple):
     sigma: float
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@loose_kernel
 def support(patch: Array, radius: int, spread: float, likeness: float) -> Array:
     """Weights that sum to 1, for the patch's centre: near and alike suggests the same surface.
 
@@ -44,7 +44,7 @@ def support(patch: Array, radius: int, spread: float, likeness: float) -> Array:
     return weights / weights.sum()
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def fit_plane(patch: Array, strip: Array, weights: Array, start: Plane, slack: float) -> Plane:
     """Gauss-Newton from `start`, with gain and bias free. Shifts count from the strip's middle.
 
@@ -96,7 +96,7 @@ def fit_plane(patch: Array, strip: Array, weights: Array, start: Plane, slack: f
     return Plane(shift, stretch, shear, lift, score, sigma)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@loose_kernel
 def _warped(
     strip: Array, radius: int, shift: float, stretch: float, shear: float, lift: float
 ) -> Array:
@@ -115,7 +115,7 @@ def _warped(
     return window
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@loose_kernel
 def _normalise(window: Array, weights: Array) -> float:
     """Give a window with a one-sample rim zero mean and unit variance; return its deviation."""
     mean = squares = 0.0

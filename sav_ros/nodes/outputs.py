@@ -5,6 +5,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
+from sav_ros.geometry.clouds import load_kernels
 from sav_ros.images import Array
 from sav_ros.nodes.messages import RosMessages, message_type
 from sav_ros.pipeline.frame import DepthFrame
@@ -18,6 +19,7 @@ class Outputs:
     def __init__(self, node: Node, settings: CloudSettings) -> None:
         self._node = node
         self._publishers: dict[str, Any] = {}
+        load_kernels()
         self.configure(settings)
         self._advertise([topic for topic in TOPICS if topic not in RAW_ONLY])
 

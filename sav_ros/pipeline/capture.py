@@ -11,7 +11,7 @@ from sav_ros.geometry.camera import Camera, CameraInfo, Size
 from sav_ros.geometry.clouds import Projection
 from sav_ros.geometry.rectification import Rectifier, rectification, rectified_rig
 from sav_ros.geometry.rig import StereoRig
-from sav_ros.images import Array, size_text, to_8_bits
+from sav_ros.images import Array, checked_pair, size_text, to_8_bits
 from sav_ros.pipeline.decoding import camera_info_of, image_of
 from sav_ros.pipeline.settings import CalibrationSettings
 
@@ -44,12 +44,8 @@ class Capture:
             (both,) = to_8_bits(image_of(self.left))
             if both.shape[1] % 2:
                 raise InputError(f"a side-by-side image of {size_text(both)} has no two halves")
-            left, right = map(np.ascontiguousarray, np.hsplit(both, 2))
-        if left.shape[:2] != right.shape[:2]:
-            raise InputError(
-                f"the left image is {size_text(left)} and the right {size_text(right)}"
-            )
-        return left, right
+            left, right = np.hsplit(both, 2)
+        return checked_pair(left, right)
 
 
 class Optics:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from sav_ros.errors import InputError, SettingsError, needs_extra
-from sav_ros.images import Array, checked, size_text
+from sav_ros.errors import SettingsError, needs_extra
+from sav_ros.images import Array, checked_pair
 from sav_ros.stereo.model import Model, Pair
 from sav_ros.stereo.result import StereoResult
 from sav_ros.stereo.settings import MatcherSettings
@@ -28,14 +28,15 @@ class StereoMatcher:
 
     def process(self, left: Array, right: Array) -> StereoResult:
         """This frame's result, from this frame and earlier ones."""
-        left, right = _checked_pair((left, right))
+        left, right = checked_pair(left, right)
         self._begin(left.shape[:2])
         return self._model.process(left, right)
 
     def process_clip(self, pairs: Iterable[Pair]) -> Iterator[StereoResult]:
         """One result a pair, in order and lazily, starting from an empty memory."""
         self.reset()
-        for size, run in groupby(map(_checked_pair, pairs), lambda pair: pair[0].shape[:2]):
+        checked = (checked_pair(pair[0], pair[1]) for pair in pairs)
+        for size, run in groupby(checked, lambda pair: pair[0].shape[:2]):
             self._begin(size)
             yield from self._model.process_clip(run)
 
@@ -44,7 +45,7 @@ class StereoMatcher:
 
         Only the paper model holds any back, by up to `look_ahead` frames.
         """
-        left, right = _checked_pair((left, right))
+        left, right = checked_pair(left, right)
         return self._begin(left.shape[:2]) + self._model.push(left, right)
 
     def flush(self) -> list[StereoResult]:
@@ -62,13 +63,6 @@ class StereoMatcher:
         self.reset()
         self._size = size
         return owed
-
-
-def _checked_pair(pair: Pair) -> Pair:
-    left, right = checked(pair[0], "left"), checked(pair[1], "right")
-    if left.shape[:2] != right.shape[:2]:
-        raise InputError(f"the left image is {size_text(left)} and the right {size_text(right)}")
-    return left, right
 
 
 def _load(settings: MatcherSettings) -> Model:

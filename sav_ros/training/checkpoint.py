@@ -1,5 +1,6 @@
 """A run's checkpoint: `model`, `step`, `network`, its running `average`, and `optimizers`."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import torch
 
 from sav_ros.errors import InputError
 from sav_ros.networks.layout import STAGES
+from sav_ros.recordings.files import write_whole
 from sav_ros.stereo.stream.weights import FIRST_KERNELS, widened
 
 FORMAT = 2
@@ -14,9 +16,9 @@ FORMAT = 2
 
 
 def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
-    """Written beside `path` first, so that an interruption never leaves half a checkpoint."""
-    torch.save(state | {"format": FORMAT}, partial := path.with_suffix(".partial"))
-    partial.replace(path)
+    """An interruption leaves the last one whole."""
+    torch.save(state | {"format": FORMAT}, data := BytesIO())
+    write_whole(path, data.getbuffer())
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

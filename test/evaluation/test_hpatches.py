@@ -6,7 +6,8 @@ import pytest
 from posters import poster
 
 from sav_ros import InputError, SettingsError
-from sav_ros.evaluation.hpatches import FIGURES, find_sequences, score_hpatches
+from sav_ros.evaluation.hpatches import FIGURES, score_hpatches
+from sav_ros.evaluation.sequences import find_sequences
 from sav_ros.images import write_image
 from sav_ros.matching.warping import grid, mapped
 

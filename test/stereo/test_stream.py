@@ -149,6 +149,14 @@ def test_doubted_pixels_move_to_the_colour_edge_and_trusted_ones_stay():
     assert dense[:20, 60:] == pytest.approx(50, abs=0.2)
 
 
+def test_a_driver_may_fill_the_same_arrays_again():
+    clip = [[to_grey(view[:224]) for view in with_box(wall(), x)] for x in (200, 180)]
+    stream, reused = matcher(), np.empty_like(clip[0])
+    for reused[:] in clip:
+        last = stream.process(*reused)
+    assert np.array_equal(last.disparity, list(matcher().process_clip(clip))[-1].disparity)
+
+
 def test_a_colour_view_matches_a_grey_one():
     left, right = wall()
     mixed, grey = (matcher().process(x, to_grey(right)) for x in (left, to_grey(left)))

@@ -24,7 +24,7 @@ SCALES = {
 """Across and down. A small view bridges blank areas; a large one keeps edges and thin things."""
 LEAST_CONFIDENCE = 0.625
 MAX_VOLUME = 1e10
-"""Width x height x disparities after scaling. The first match holds a third of a byte for each."""
+"""Width x height x disparities after scaling. The first match holds a fifth of a byte for each."""
 
 
 class StreamModel(Model):

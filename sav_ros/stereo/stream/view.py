@@ -49,7 +49,8 @@ class View:
     @classmethod
     def of(cls, image: Array) -> "View":
         """Derive every form from a grey or RGB image."""
-        grey = to_grey(image)
+        # Memory holds it, and a camera driver may fill the same array with its next frame.
+        grey = image.copy() if image.ndim == 2 else to_grey(image)
         half = halved(grey)
         colour = to_rgba(halved(image) if image.ndim == 3 else half)
         quarter = halved(half)
