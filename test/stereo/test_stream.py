@@ -174,6 +174,12 @@ def test_the_vote_goes_to_the_best_supported_surface():
     assert confidence == pytest.approx(0.8 * 1.28 / 2.09, abs=0.001)
 
 
+def test_memory_does_not_lag_behind_a_wall_that_comes_nearer():
+    clip = [wall(shift) for shift in (15, 15, 16)]
+    *_, last = matcher().process_clip(clip)
+    assert np.array_equal(last.disparity, matcher().process(*clip[-1]).disparity)
+
+
 def test_memory_gives_way_when_only_the_right_view_shows_a_change():
     noise = np.random.default_rng(0).integers(256, size=(480, 704, 3), dtype=np.uint8)
     texture, stream = cv2.GaussianBlur(noise, (0, 0), 1), StereoMatcher()

@@ -21,6 +21,9 @@ from sav_ros.workers import Workers
 MULTIPLE = 32
 LEAST_SIDE = 128
 _SPECKLE_CELLS, _SPECKLE_STEP = 30, 20
+# Memory is outdated once it fits the first match this many times worse than it did a frame ago, as
+# when the camera rushes forwards. On rendered clips, it then adds more error than it removes.
+_OUTDATED, _NOISE = 1.4, 0.02
 
 
 class Level:
@@ -52,6 +55,7 @@ class Cascade:
         self._workers, self._scratch = workers, Scratch()
         self._match: SemiGlobalMatch
         self._state: Array
+        self._last_misfit = 0.0
 
     def search(self, low: float, high: float) -> None:
         """Set the range of disparities, in pixels."""
@@ -69,6 +73,8 @@ class Cascade:
         each(partial(self._recall, finest), partial(self._clean, finest))
         if self.memory.usable:
             cv2.copyTo(finest.sources[FAR], self.memory.lost, finest.sources[PREVIOUS])
+            if self._misfit(finest.sources[PREVIOUS]) > _OUTDATED * self._last_misfit + _NOISE:
+                self.memory.drop(finest.context[PAST])
         for fine, coarse in pairwise(reversed(self.levels)):
             choice.pool(fine.sources[FAR:], coarse.sources[FAR:], coarse.stage.window)
             stacked = fine.context.reshape(-1, *fine.context.shape[2:])
@@ -100,6 +106,7 @@ class Cascade:
             known = scores, level.disparity, memory.disparity, memory.usable
             self._workers.split(choice.upsample, rows, *known, self.disparity, self.confidence)
             memory.keep(self._left, self.disparity, self.confidence, self._state)
+            self._last_misfit = self._misfit(level.disparity)
             return
         choice.choose(0, rows, *chosen)
         sources = self.levels[index + 1].sources
@@ -108,6 +115,12 @@ class Cascade:
         self._carried = features
         if index == 0:
             self._state = features
+
+    def _misfit(self, estimate: Array) -> float:
+        """A half-size map's mean distance from the checked first match, counted up to 2 pixels."""
+        match, rows = self._match, np.s_[::4]
+        gaps = np.minimum(cv2.absdiff(estimate[rows], match.winner[rows]), 2)
+        return cv2.mean(gaps, (match.checked[rows] != REJECTED).view(np.uint8))[0]
 
     def _recall(self, level: Level) -> None:
         self.memory.recall(self._left, level.context[PAST])

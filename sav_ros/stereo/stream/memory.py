@@ -59,8 +59,13 @@ class Memory:
             cv2.merge([confidence, cv2.max(change, self.lost), speed, speed], context)
             self.features[halved(halved(self.lost)) > 127] = ZERO
         else:
-            context.view(uint32)[:] = np.array([0, 255, 0, 0], uint8).view(uint32)
-            self.features[:] = ZERO
+            self.drop(context)
+
+    def drop(self, context: Array) -> None:
+        """Take back what `recall` gave, as if this were a first frame."""
+        self.usable = False
+        context.view(uint32)[:] = np.array([0, 255, 0, 0], uint8).view(uint32)
+        self.features[:] = ZERO
 
 
 @inline
