@@ -17,7 +17,7 @@ from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 from sav_ros.workers import Workers
 
 SCALES = {
-    "fast": [(0.75, 0.75)],
+    "fast": [(0.65, 0.6)],
     "balanced": [(1.0, 1.0)],
     "accurate": [(2.0, 1.5), (1.25, 1.25), (1.0, 1.0), (0.66, 0.66)],
 }
