@@ -7,7 +7,7 @@ import numpy as np
 
 from sav_ros.geometry.rectification import Rectifier, rectification
 from sav_ros.geometry.rig import StereoRig
-from sav_ros.images import Array, checked, checked_pair, to_grey
+from sav_ros.images import Array, checked, to_grey
 from sav_ros.matching.disparity_plane import PATCHES_PER_ERROR, SHARED_ERROR_PX, disparity_plane
 from sav_ros.matching.planar import Registration, RegistrationError, register_planar
 from sav_ros.matching.warping import corners, homogeneous, mapped
@@ -54,7 +54,7 @@ def locate_plane(rig: StereoRig, left: Array, right: Array, reference: Array) ->
 
     Raises `RegistrationError` unless both cameras see it, and at one distance only.
     """
-    views = map(to_grey, checked_pair(left, right))
+    views = to_grey(checked(left, "left")), to_grey(checked(right, "right"))
     reference = checked(reference, "reference")
     rig = rig.for_size((left.shape[1], left.shape[0]))
     infos = rectification(rig)

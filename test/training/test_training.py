@@ -25,7 +25,9 @@ def test_synthetic_truth_explains_the_two_images():
     rng, gains = np.random.default_rng(0), []
     for _ in range(8):
         (frame,) = random_clip(rng, (256, 128), 1)
-        y, x = np.nonzero(frame.truth < np.arange(256) - 4)
+        target = np.arange(256) - frame.truth
+        hidden = np.fmin.accumulate(target[:, ::-1], axis=1)[:, ::-1] < target
+        y, x = np.nonzero((target > 4) & ~hidden)
         at = np.rint(x - frame.truth[y, x]).astype(int)
         true, off = (
             np.corrcoef(frame.left[y, x].ravel(), frame.right[y, at - slip].ravel())[0, 1]
