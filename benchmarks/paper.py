@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from sav_ros import StereoMatcher
-from sav_ros.networks.paper.checkpoint import checkpoint_of
-from sav_ros.networks.paper.network import StereoAnyVideo
+from sav_ros.stereo.paper.checkpoint import checkpoint_of
+from sav_ros.stereo.paper.network import StereoAnyVideo
 
 
 @click.command(context_settings={"show_default": True})

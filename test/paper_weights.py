@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 import torch
 
-from sav_ros.networks.paper.checkpoint import checkpoint_of
-from sav_ros.networks.paper.network import StereoAnyVideo
-from sav_ros.networks.paper.widths import NARROW
+from sav_ros.stereo.paper.checkpoint import checkpoint_of
+from sav_ros.stereo.paper.network import StereoAnyVideo
+from sav_ros.stereo.paper.widths import NARROW
 
 
 def narrow_network():

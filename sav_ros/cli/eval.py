@@ -85,7 +85,7 @@ def _batch(
     import cv2
 
     from sav_ros.evaluation.batch import INDEX, run_batch
-    from sav_ros.workers import default_count
+    from sav_ros.kernels.workers import default_count
 
     paths, cores = list(dict.fromkeys(map(Path.resolve, job.paths))), cv2.getNumberOfCPUs()
     processes = min(processes or cores, len(paths))

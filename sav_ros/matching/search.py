@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sav_ros.images import Array
+from sav_ros.kernels.vectors import kernel
 from sav_ros.matching.semiglobal import ARM, CENSUS_RADIUS, DIRECTIONS, describe, path_costs
 from sav_ros.matching.strips import (
     TEMPLATE_RADIUS,
@@ -18,7 +19,6 @@ from sav_ros.matching.strips import (
     visible_span,
 )
 from sav_ros.matching.subpixel import Plane, fit_plane, support
-from sav_ros.simd import kernel
 
 RING = 4  # The dense map is also found at eight pixels this far from the point.
 _NCC_WEIGHT, _CONTEXT_WEIGHT = 0.5, 0.3

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.simd import (
+from sav_ros.kernels.vectors import (
     cast,
     kernel,
     load,

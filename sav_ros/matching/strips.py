@@ -12,7 +12,7 @@ import numpy as np
 
 from sav_ros.geometry.lens import project, unproject
 from sav_ros.images import Array
-from sav_ros.simd import (
+from sav_ros.kernels.vectors import (
     Vec,
     cast,
     clip,

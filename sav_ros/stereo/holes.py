@@ -3,7 +3,7 @@
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.simd import kernel
+from sav_ros.kernels.vectors import kernel
 
 
 @kernel

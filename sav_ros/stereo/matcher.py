@@ -76,6 +76,6 @@ def _load(settings: MatcherSettings) -> Model:
 
         return OpenCvModel(settings)
     with needs_extra("torch", "the paper model"):
-        from sav_ros.stereo.paper import PaperModel
+        from sav_ros.stereo.paper.model import PaperModel
 
     return PaperModel(settings)

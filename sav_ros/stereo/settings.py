@@ -44,7 +44,9 @@ class ModelSettings(OpenCvSettings):
     @property
     def thread_count(self) -> int:
         """`threads`, with 0 resolved."""
-        from sav_ros.workers import default_count  # here, since `sav --help` must not load OpenCV
+        from sav_ros.kernels.workers import (
+            default_count,  # here, since `sav --help` must not load OpenCV
+        )
 
         return self.threads or default_count()
 

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from sav_ros.errors import InputError
-from sav_ros.networks.layout import STAGES
 from sav_ros.recordings.files import write_whole
+from sav_ros.stereo.stream.layout import STAGES
 from sav_ros.stereo.stream.weights import FIRST_KERNELS, widened
 
 FORMAT = 2

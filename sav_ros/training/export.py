@@ -15,11 +15,11 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from sav_ros.images import Array
-from sav_ros.networks.layout import INPUT_STEP, OUTPUT_STEP, ZERO
-from sav_ros.networks.stream import StreamNetwork
 from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.engines import Engine, torch_engines
+from sav_ros.stereo.stream.layout import INPUT_STEP, OUTPUT_STEP, ZERO
 from sav_ros.stereo.stream.model import StreamModel
+from sav_ros.stereo.stream.network import StreamNetwork
 from sav_ros.stereo.stream.weights import StreamWeights
 from sav_ros.training.synthetic import random_clip
 

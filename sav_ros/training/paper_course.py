@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.optim import AdamW, Optimizer
 
 from sav_ros.images import Array, to_rgb
-from sav_ros.networks.paper.network import StereoAnyVideo
+from sav_ros.stereo.paper.network import StereoAnyVideo
 from sav_ros.training.frame import Clips
 from sav_ros.training.paper_loss import paper_loss
 

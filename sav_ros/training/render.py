@@ -10,7 +10,7 @@ import numpy as np
 from numpy import float32, int32, uint8, uint32
 
 from sav_ros.images import Array
-from sav_ros.simd import (
+from sav_ros.kernels.vectors import (
     Vec,
     cast,
     gather,

@@ -13,12 +13,12 @@ from numpy.random import Generator
 from torch import distributed
 
 from sav_ros.errors import InputError, SettingsError
-from sav_ros.networks.devices import torch_device
-from sav_ros.networks.paper.checkpoint import checkpoint_of, load_network, load_prior
-from sav_ros.networks.paper.network import StereoAnyVideo
-from sav_ros.networks.paper.widths import Widths
-from sav_ros.networks.stream import StreamNetwork
 from sav_ros.recordings.files import check_unused
+from sav_ros.stereo.devices import torch_device
+from sav_ros.stereo.paper.checkpoint import checkpoint_of, load_network, load_prior
+from sav_ros.stereo.paper.network import StereoAnyVideo
+from sav_ros.stereo.paper.widths import Widths
+from sav_ros.stereo.stream.network import StreamNetwork
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 from sav_ros.training.checkpoint import read_checkpoint
 from sav_ros.training.export import export_stream

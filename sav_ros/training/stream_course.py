@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Muon, Optimizer
 
 from sav_ros.images import Array
-from sav_ros.networks import layout
-from sav_ros.networks.stream import StreamNetwork, doubled, from_bytes, to_bytes
+from sav_ros.kernels.workers import Workers
+from sav_ros.stereo.stream import layout
 from sav_ros.stereo.stream.cascade import Cascade
 from sav_ros.stereo.stream.choice import pool
+from sav_ros.stereo.stream.network import StreamNetwork, doubled, from_bytes, to_bytes
 from sav_ros.training import stream_loss
 from sav_ros.training.frame import Clips, Frame
 from sav_ros.training.settings import TrainingSettings
-from sav_ros.workers import Workers
 
 _RATE = 2e-3
 _STAGE_WEIGHTS = 0.35, 0.5, 0.7

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
-from sav_ros.networks import layout
+from sav_ros.stereo.stream import layout
 
 _SCORE_LIMIT = 100 * layout.OUTPUT_STEP  # bytes hold 127 counts either way
 _TRUSTED_ERROR = 1.75

@@ -7,16 +7,15 @@ import cv2
 import numpy as np
 
 from sav_ros.images import Array, to_grey
-from sav_ros.networks import layout
-from sav_ros.networks.layout import COARSE, FAR, NEAR, PREVIOUS, SMOOTH, STAGES, WINNER
+from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.holes import fill_rows
-from sav_ros.stereo.stream import choice, evidence
+from sav_ros.stereo.stream import choice, evidence, layout
 from sav_ros.stereo.stream.evidence import COLOUR, MATCH, PAST, RIGHT_COLOUR
+from sav_ros.stereo.stream.layout import COARSE, FAR, NEAR, PREVIOUS, SMOOTH, STAGES, WINNER
 from sav_ros.stereo.stream.memory import Memory
 from sav_ros.stereo.stream.scratch import Scratch
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
 from sav_ros.stereo.stream.view import View, halved
-from sav_ros.workers import Workers
 
 MULTIPLE = 32
 LEAST_SIDE = 128

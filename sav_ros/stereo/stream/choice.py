@@ -4,15 +4,7 @@ import numpy as np
 from numpy import float32, int32, uint8
 
 from sav_ros.images import Array
-from sav_ros.networks.layout import (
-    CONFIDENCE,
-    OUTPUT_STEP,
-    SCORES,
-    UPSAMPLING,
-    UPSAMPLING_WINDOW,
-    ZERO,
-)  # fmt: skip
-from sav_ros.simd import (
+from sav_ros.kernels.vectors import (
     Vec,
     cast,
     inline,
@@ -30,6 +22,14 @@ from sav_ros.simd import (
     where,
 )  # fmt: skip
 from sav_ros.stereo.stream.evidence import CELLS, row_at
+from sav_ros.stereo.stream.layout import (
+    CONFIDENCE,
+    OUTPUT_STEP,
+    SCORES,
+    UPSAMPLING,
+    UPSAMPLING_WINDOW,
+    ZERO,
+)  # fmt: skip
 
 _FOUR_PLANES = 4 * CELLS
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32, uint32
 
 from sav_ros.images import Array, to_rgba
-from sav_ros.simd import (
+from sav_ros.kernels.vectors import (
     Vec,
     first_true,
     inline,
@@ -16,8 +16,8 @@ from sav_ros.simd import (
     store,
     where,
 )
+from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream.evidence import CELLS, difference, row_at
-from sav_ros.workers import Workers
 
 _SIDE, _STEP = 5, 3
 _ALIKE = 45.0

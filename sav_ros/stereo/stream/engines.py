@@ -9,7 +9,7 @@ import numpy as np
 
 from sav_ros.errors import needs_extra
 from sav_ros.images import Array
-from sav_ros.networks.layout import STAGES
+from sav_ros.stereo.stream.layout import STAGES
 from sav_ros.stereo.stream.weights import StreamWeights
 
 Engine = Callable[[Array], list[Array]]
@@ -62,8 +62,8 @@ def torch_engines(weights: StreamWeights, device: str) -> list[Engine]:
     with needs_extra("torch", f"device {device!r}"):
         import torch
 
-        from sav_ros.networks.devices import torch_device
-        from sav_ros.networks.stream import StreamNetwork, from_bytes, to_bytes
+        from sav_ros.stereo.devices import torch_device
+        from sav_ros.stereo.stream.network import StreamNetwork, from_bytes, to_bytes
 
     target = torch_device(device)
     network = StreamNetwork.holding(weights.tensors).to(target)

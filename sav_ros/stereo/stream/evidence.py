@@ -4,8 +4,7 @@ import numpy as np
 from numpy import float32, int32, uint8, uint16, uint32
 
 from sav_ros.images import Array
-from sav_ros.networks.layout import CLUES, COLOUR_CLUES, CONTEXT, PREVIOUS, SMOOTH
-from sav_ros.simd import (
+from sav_ros.kernels.vectors import (
     Vec,
     cast,
     clip,
@@ -27,6 +26,7 @@ from sav_ros.simd import (
     view,
     where,
 )  # fmt: skip
+from sav_ros.stereo.stream.layout import CLUES, COLOUR_CLUES, CONTEXT, PREVIOUS, SMOOTH
 
 CELLS = 16
 """Cells of a row that are worked on at once."""

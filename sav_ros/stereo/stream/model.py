@@ -6,6 +6,7 @@ import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array, size_text
+from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.model import Model
 from sav_ros.stereo.result import StereoResult
 from sav_ros.stereo.settings import MatcherSettings
@@ -14,7 +15,6 @@ from sav_ros.stereo.stream.engines import Engine, onnx_engines, torch_engines
 from sav_ros.stereo.stream.scaled import ScaledCascade
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
-from sav_ros.workers import Workers
 
 SCALES = {
     "fast": [(0.65, 0.6)],

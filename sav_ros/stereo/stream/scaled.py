@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from sav_ros.images import Array
+from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream.cascade import LEAST_SIDE, MULTIPLE, Cascade
 from sav_ros.stereo.stream.engines import Engine
-from sav_ros.workers import Workers
 
 
 class ScaledCascade:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import uint8, uint16
 
 from sav_ros.images import Array
-from sav_ros.simd import (
+from sav_ros.kernels.vectors import (
     add_saturated,
     cast,
     distance,
@@ -27,9 +27,9 @@ from sav_ros.simd import (
     store,
     where,
 )  # fmt: skip
+from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream.scratch import Scratch, aligned
 from sav_ros.stereo.stream.view import View
-from sav_ros.workers import Workers
 
 LANES = 64
 _P1 = 12

@@ -8,7 +8,7 @@ import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array
-from sav_ros.networks.layout import STAGES, Stage
+from sav_ros.stereo.stream.layout import STAGES, Stage
 
 FORMAT = 2
 """Format 1 differs only in that its stages do not read the colour clues."""

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sav_ros.networks.paper.correlation import PATCHES
-from sav_ros.networks.paper.encoder import ResidualEncoder
-from sav_ros.networks.paper.layers import FRAMES, Conv, as_images, in_chunks, resize
-from sav_ros.networks.paper.prior import DepthPrior
-from sav_ros.networks.paper.update import UpdateBlock
-from sav_ros.networks.paper.upsampling import ConvexUpsampler
-from sav_ros.networks.paper.widths import PUBLISHED, Widths
+from sav_ros.stereo.paper.correlation import PATCHES
+from sav_ros.stereo.paper.encoder import ResidualEncoder
+from sav_ros.stereo.paper.layers import FRAMES, Conv, as_images, in_chunks, resize
+from sav_ros.stereo.paper.prior import DepthPrior
+from sav_ros.stereo.paper.update import UpdateBlock
+from sav_ros.stereo.paper.upsampling import ConvexUpsampler
+from sav_ros.stereo.paper.widths import PUBLISHED, Widths
 
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _SIZE_STEP = 32

@@ -12,7 +12,7 @@ import torch
 from paper_weights import save_narrow
 
 from sav_ros import InputError, SettingsError, StereoMatcher
-from sav_ros.networks.paper.network import StereoAnyVideo
+from sav_ros.stereo.paper.network import StereoAnyVideo
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from sav_ros.networks.paper.layers import Conv
+from sav_ros.stereo.paper.layers import Conv
 
 
 def _standardised(clip: Tensor) -> Tensor:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sav_ros.networks.paper.attention import SpaceAttention, TimeAttention
-from sav_ros.networks.paper.correlation import CHANNELS, correlate, warp
-from sav_ros.networks.paper.layers import FRAMES, ROWS, ClipConv, Conv, in_chunks, mlp
+from sav_ros.stereo.paper.attention import SpaceAttention, TimeAttention
+from sav_ros.stereo.paper.correlation import CHANNELS, correlate, warp
+from sav_ros.stereo.paper.layers import FRAMES, ROWS, ClipConv, Conv, in_chunks, mlp
 
 
 class MotionEncoder(nn.Module):

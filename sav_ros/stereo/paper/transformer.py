@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sav_ros.networks.paper.layers import Conv, Linear, attend, mlp
+from sav_ros.stereo.paper.layers import Conv, Linear, attend, mlp
 
 PATCH = 14
 _TRAINED_GRID = 37

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from sav_ros.networks.layout import INPUT_STEP, OUTPUT_STEP, SCORES, STAGES, ZERO
+from sav_ros.stereo.stream.layout import INPUT_STEP, OUTPUT_STEP, SCORES, STAGES, ZERO
 
 _EIGHTH, _QUARTER, _HALF = STAGES
 

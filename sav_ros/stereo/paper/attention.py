@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sav_ros.networks.paper.layers import Linear, along_time, attend
+from sav_ros.stereo.paper.layers import Linear, along_time, attend
 
 _HEADS = 8
 

@@ -8,7 +8,7 @@ import torch
 from paper_weights import narrow_network, save_narrow
 
 from sav_ros import InputError
-from sav_ros.networks.paper.checkpoint import checkpoint_of, load_network, load_prior
+from sav_ros.stereo.paper.checkpoint import checkpoint_of, load_network, load_prior
 
 
 @pytest.mark.parametrize("wrapper", [None, "model", "state_dict"])
@@ -16,7 +16,7 @@ from sav_ros.networks.paper.checkpoint import checkpoint_of, load_network, load_
 def test_wrappers_and_prefixes_give_the_same_network(tmp_path, monkeypatch, wrapper, prefix):
     saved = narrow_network()
     # The authors' files name no widths, so let the published ones be the narrow ones.
-    monkeypatch.setattr("sav_ros.networks.paper.checkpoint.Widths", lambda: saved.widths)
+    monkeypatch.setattr("sav_ros.stereo.paper.checkpoint.Widths", lambda: saved.widths)
     tensors = {prefix + name: value + 1 for name, value in saved.state_dict().items()}
     torch.save({wrapper: tensors, "step": 7} if wrapper else tensors, tmp_path / "a.pth")
     loaded = load_network(tmp_path / "a.pth").state_dict()

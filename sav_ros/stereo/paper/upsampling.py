@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sav_ros.networks.paper.layers import FRAMES, ClipConv, in_chunks
+from sav_ros.stereo.paper.layers import FRAMES, ClipConv, in_chunks
 
 FACTOR = 4
 _NEIGHBOURS = 3 * 3 * 3

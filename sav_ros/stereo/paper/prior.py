@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sav_ros.networks.paper.layers import (
+from sav_ros.stereo.paper.layers import (
     ROWS,
     Conv,
     Linear,
@@ -14,8 +14,8 @@ from sav_ros.networks.paper.layers import (
     in_chunks,
     resize,
 )
-from sav_ros.networks.paper.transformer import PATCH, VisionTransformer
-from sav_ros.networks.paper.widths import Widths
+from sav_ros.stereo.paper.transformer import PATCH, VisionTransformer
+from sav_ros.stereo.paper.widths import Widths
 
 MAX_FRAMES = 32
 """The prior has a position code for this many frames, which bounds a window."""

@@ -10,12 +10,12 @@ import torch
 
 from sav_ros.errors import InputError, SettingsError
 from sav_ros.images import Array, size_text, to_grey, to_rgb
-from sav_ros.networks.devices import torch_device
-from sav_ros.networks.paper.checkpoint import load_network
-from sav_ros.networks.paper.network import Encoded
-from sav_ros.networks.paper.prior import MAX_FRAMES
 from sav_ros.stereo.consistency import TRUSTED, left_right_confidence
+from sav_ros.stereo.devices import torch_device
 from sav_ros.stereo.model import Pair
+from sav_ros.stereo.paper.checkpoint import load_network
+from sav_ros.stereo.paper.network import Encoded
+from sav_ros.stereo.paper.prior import MAX_FRAMES
 from sav_ros.stereo.result import StereoResult
 from sav_ros.stereo.settings import MatcherSettings
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sav_ros.networks.paper.layers import as_images
+from sav_ros.stereo.paper.layers import as_images
 
 PATCHES = ((1, 9), (3, 3))
 """Rows x columns. Iterations take them in turn."""

@@ -9,9 +9,9 @@ import torch
 from paper_weights import seeded_tensors
 
 from sav_ros import StereoMatcher
-from sav_ros.networks.paper.checkpoint import load_network, load_prior
-from sav_ros.networks.paper.network import StereoAnyVideo
-from sav_ros.networks.paper.tensor_names import AUTHORS_PRIOR
+from sav_ros.stereo.paper.checkpoint import load_network, load_prior
+from sav_ros.stereo.paper.network import StereoAnyVideo
+from sav_ros.stereo.paper.tensor_names import AUTHORS_PRIOR
 
 
 @pytest.fixture(scope="module")

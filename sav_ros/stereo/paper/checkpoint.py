@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from sav_ros.errors import InputError
-from sav_ros.networks.paper.network import StereoAnyVideo
-from sav_ros.networks.paper.tensor_names import AUTHORS_PRIOR, our_name
-from sav_ros.networks.paper.widths import Widths
+from sav_ros.stereo.paper.network import StereoAnyVideo
+from sav_ros.stereo.paper.tensor_names import AUTHORS_PRIOR, our_name
+from sav_ros.stereo.paper.widths import Widths
 
 
 def load_network(path: str | Path) -> StereoAnyVideo:

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from sav_ros import InputError, SettingsError, StereoMatcher
 from sav_ros.images import to_grey
-from sav_ros.networks.layout import STAGES
+from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.edges import snapped
 from sav_ros.stereo.stream.engines import in_bands, onnx_engines, torch_engines
+from sav_ros.stereo.stream.layout import STAGES
 from sav_ros.stereo.stream.model import StreamModel
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
-from sav_ros.workers import Workers
 
 
 def matcher(**options):
