@@ -16,7 +16,7 @@ from skimage.data import stereo_motorcycle
 
 from sav_ros import StereoRig, match_points
 from sav_ros.images import to_grey
-from sav_ros.training.epipolar_graph import export_epipolar
+from sav_ros.matching.points.graph import export_epipolar
 
 K = np.array([[995.0, 0, 370], [0, 995, 250], [0, 0, 1]])
 BASELINE, DISPARITIES = 0.193, (2, 300)

@@ -21,7 +21,7 @@ def command(run: Path | None, output: Path, overwrite: bool) -> None:
     output.mkdir(parents=True, exist_ok=True)
     if run is None:
         with needs_extra("onnx", "the epipolar graph"):
-            from sav_ros.training.epipolar_graph import export_epipolar
+            from sav_ros.matching.points.graph import export_epipolar
         check_unused(overwrite, path := output / "stereo_match.onnx")
         export_epipolar(path)
     else:

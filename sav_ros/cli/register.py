@@ -27,8 +27,8 @@ def command(fixed: Path, moving: Path, output: Path, overwrite: bool) -> None:
     import numpy as np
 
     from sav_ros.images import read_images, write_image
-    from sav_ros.matching.overlay import overlay
     from sav_ros.matching.planar import register_planar
+    from sav_ros.matching.planar.overlay import overlay
 
     matrix_file, overlay_file = output / "homography.txt", output / "overlay.png"
     check_unused(overwrite, matrix_file, overlay_file)

@@ -8,8 +8,12 @@ import numpy as np
 from sav_ros.geometry.rectification import Rectifier, rectification
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array, checked, to_grey
-from sav_ros.matching.disparity_plane import PATCHES_PER_ERROR, SHARED_ERROR_PX, disparity_plane
 from sav_ros.matching.planar import Registration, RegistrationError, register_planar
+from sav_ros.matching.planar.disparity_plane import (
+    PATCHES_PER_ERROR,
+    SHARED_ERROR_PX,
+    disparity_plane,
+)
 from sav_ros.matching.warping import corners, homogeneous, mapped
 
 _MIN_DISPARITY_PX = 1.0

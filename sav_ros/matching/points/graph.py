@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from sav_ros.geometry.lens import to_pixel
-from sav_ros.matching.strips import MAX_TANGENT, MIN_VARIANCE, TEMPLATE_RADIUS, parabola_peak
-from sav_ros.training.graph_builder import Graph, Tensor, helper
+from sav_ros.matching.points.graph_builder import Graph, Tensor, helper
+from sav_ros.matching.points.strips import MAX_TANGENT, MIN_VARIANCE, TEMPLATE_RADIUS, parabola_peak
 
 _SIDE = 2 * TEMPLATE_RADIUS + 1
 _BATCH = 16

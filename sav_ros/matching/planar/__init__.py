@@ -6,9 +6,15 @@ import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array, checked, size_text, to_grey
-from sav_ros.matching.features import candidate_matches
-from sav_ros.matching.homography import consensus, standard_error
-from sav_ros.matching.refinement import FINE_ROUNDS, ROUGH_ROUNDS, Alignment, overlap, refined
+from sav_ros.matching.planar.features import candidate_matches
+from sav_ros.matching.planar.homography import consensus, standard_error
+from sav_ros.matching.planar.refinement import (
+    FINE_ROUNDS,
+    ROUGH_ROUNDS,
+    Alignment,
+    overlap,
+    refined,
+)
 from sav_ros.matching.warping import corners, mapped
 
 MIN_SIDE = 64

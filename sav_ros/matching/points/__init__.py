@@ -13,10 +13,10 @@ from sav_ros.geometry.rig import StereoRig
 from sav_ros.geometry.triangulation import checked_pixels, triangulate
 from sav_ros.images import Array, checked_pair, size_text, to_grey
 from sav_ros.kernels.workers import Workers, default_count
-from sav_ros.matching.epipolar import CONTEXT_LEVELS, Curves, Match
-from sav_ros.matching.outline import nearer_surface
 from sav_ros.matching.point_settings import PointSettings
-from sav_ros.matching.strips import Grid, View, grid_at, is_inside, pixel_at
+from sav_ros.matching.points.epipolar import CONTEXT_LEVELS, Curves, Match
+from sav_ros.matching.points.outline import nearer_surface
+from sav_ros.matching.points.strips import Grid, View, grid_at, is_inside, pixel_at
 
 Range = tuple[float, float]
 

@@ -7,11 +7,11 @@ match can be checked, and its plane is followed back to the point.
 import math
 from dataclasses import replace
 
-from sav_ros.matching.epipolar import UNCONFIRMED, Curves, Match
-from sav_ros.matching.search import RING
-from sav_ros.matching.semiglobal import DIRECTIONS
-from sav_ros.matching.strips import Grid, moved
-from sav_ros.matching.subpixel import Plane
+from sav_ros.matching.points.epipolar import UNCONFIRMED, Curves, Match
+from sav_ros.matching.points.search import RING
+from sav_ros.matching.points.semiglobal import DIRECTIONS
+from sav_ros.matching.points.strips import Grid, moved
+from sav_ros.matching.points.subpixel import Plane
 
 UNSURE_OUTLINE = "beside a nearer surface that cannot be followed to it"
 

@@ -7,9 +7,9 @@ from posters import SIZE, photograph, poster, turn, view_matrix
 
 from sav_ros import InputError, register_planar
 from sav_ros.images import read_images, to_grey
-from sav_ros.matching.homography import consensus, polished, standard_error
-from sav_ros.matching.overlay import overlay
 from sav_ros.matching.planar import RegistrationError
+from sav_ros.matching.planar.homography import consensus, polished, standard_error
+from sav_ros.matching.planar.overlay import overlay
 from sav_ros.matching.warping import corners, grid, inside, mapped, resized, warped
 
 PICTURE, CLUTTER = poster(1), poster(2, SIZE)

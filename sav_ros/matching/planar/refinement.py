@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.matching.homography import consensus, plausible, polished
 from sav_ros.matching.patches import aligned, contrast_normalised, strongest_corners
+from sav_ros.matching.planar.homography import consensus, plausible, polished
 from sav_ros.matching.warping import framed, grid, inside, jacobian, mapped, warped
 
 _PATCH = 17

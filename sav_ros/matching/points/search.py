@@ -6,8 +6,8 @@ import numpy as np
 
 from sav_ros.images import Array
 from sav_ros.kernels.vectors import kernel
-from sav_ros.matching.semiglobal import ARM, CENSUS_RADIUS, DIRECTIONS, describe, path_costs
-from sav_ros.matching.strips import (
+from sav_ros.matching.points.semiglobal import ARM, CENSUS_RADIUS, DIRECTIONS, describe, path_costs
+from sav_ros.matching.points.strips import (
     TEMPLATE_RADIUS,
     Grid,
     View,
@@ -18,7 +18,7 @@ from sav_ros.matching.strips import (
     parabola_peak,
     visible_span,
 )
-from sav_ros.matching.subpixel import Plane, fit_plane, support
+from sav_ros.matching.points.subpixel import Plane, fit_plane, support
 
 RING = 4  # The dense map is also found at eight pixels this far from the point.
 _NCC_WEIGHT, _CONTEXT_WEIGHT = 0.5, 0.3

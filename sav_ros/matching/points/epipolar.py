@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 from sav_ros.matching.point_settings import PointSettings
-from sav_ros.matching.search import Winner, match_template, refine, search
-from sav_ros.matching.strips import Grid, View, is_inside, moved, pixel_at
-from sav_ros.matching.subpixel import Plane
+from sav_ros.matching.points.search import Winner, match_template, refine, search
+from sav_ros.matching.points.strips import Grid, View, is_inside, moved, pixel_at
+from sav_ros.matching.points.subpixel import Plane
 
 OUTSIDE = "outside the image"
 OUT_OF_VIEW = "out of the other camera's view"

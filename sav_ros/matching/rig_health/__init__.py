@@ -9,7 +9,7 @@ import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array, checked_pair
-from sav_ros.matching.sparse_stereo import sparse_matches
+from sav_ros.matching.rig_health.sparse_stereo import sparse_matches
 
 # Limits in pixels, for images up to _BASE_WIDTH wide; they grow in step with wider ones.
 _BASE_WIDTH = 1280
