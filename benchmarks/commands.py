@@ -16,7 +16,7 @@ from sav_ros.evaluation.demo import PERIOD, DemoClip
 from sav_ros.images import Array, write_image
 from sav_ros.pipeline.capture import Optics
 from sav_ros.pipeline.sensor_messages import SensorMessages
-from sav_ros.recordings.bag_writer import BagMessages, BagWriter
+from sav_ros.recordings.bags.writer import BagMessages, BagWriter
 
 SIDES = "left", "right"
 

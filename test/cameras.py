@@ -9,7 +9,7 @@ from posters import poster
 from sav_ros.geometry.camera import CameraInfo
 from sav_ros.images import write_image
 from sav_ros.pipeline.sensor_messages import SensorMessages
-from sav_ros.recordings.bag_writer import BagMessages, BagWriter
+from sav_ros.recordings.bags.writer import BagMessages, BagWriter
 
 SIZE, FOCAL, BASELINE, SHIFT = (320, 240), 300.0, 0.1, 15
 DEPTH = FOCAL * BASELINE / SHIFT

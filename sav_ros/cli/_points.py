@@ -80,8 +80,8 @@ class Request:
 
     def draw(self, pair: Any, found: Any, captions: Sequence[str]) -> None:
         """Save the picture, if one was asked for."""
+        from sav_ros.annotations.pictures import annotated
         from sav_ros.images import write_image
-        from sav_ros.matching.annotation import annotated
 
         if self.picture:
             self.picture.parent.mkdir(parents=True, exist_ok=True)
@@ -92,7 +92,7 @@ def given_table(typed: Sequence[Sequence[float]], file: Path | None, columns: li
     """A `PointTable` from the command line or from a file."""
     import numpy as np
 
-    from sav_ros.recordings.tables import PointTable, read_points
+    from sav_ros.annotations.tables import PointTable, read_points
 
     if bool(typed) == bool(file):
         raise click.UsageError("Give the pixels either on the command line or in a file.")

@@ -19,7 +19,7 @@ def command(point: tuple[tuple[float, float], ...], points: Path | None, **value
 
     INPUTS is a left and a right picture, or a folder that holds one pair and its calibration.
     """
-    from sav_ros.recordings.point_results import match_columns, write_columns
+    from sav_ros.annotations.results import match_columns, write_columns
 
     request, table = Request(values, points), given_table(point, points, ["x", "y"])
     pair, pixels = request.pair(), table.values

@@ -35,8 +35,8 @@ def command(segment: Any, segments: Path | None, tracks: Path | None, **values: 
 
 
 def _segments(request: Request, table: Any) -> None:
+    from sav_ros.annotations.results import length_columns, write_columns
     from sav_ros.matching.measurement import Measurements
-    from sav_ros.recordings.point_results import length_columns, write_columns
 
     pair, ends = request.pair(), table.values[:, :4].reshape(-1, 2)
     if table.values.shape[1] == 8:
@@ -51,9 +51,9 @@ def _segments(request: Request, table: Any) -> None:
 
 
 def _tracks(request: Request, path: Path) -> None:
-    from sav_ros.recordings.point_results import track_columns, write_columns
-    from sav_ros.recordings.track_lengths import measure_tracks
-    from sav_ros.recordings.viame import Tracks
+    from sav_ros.annotations.results import track_columns, write_columns
+    from sav_ros.annotations.track_lengths import measure_tracks
+    from sav_ros.annotations.viame import Tracks
 
     tracks = Tracks.read(path)
     with request.recording() as recording:

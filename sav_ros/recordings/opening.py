@@ -31,7 +31,7 @@ def open_recording(
         raise InputError(f"{missing[0]} does not exist")
     kinds = {_kind(path) for path in paths}
     if kinds == {"bag"} and len(paths) == 1:
-        from sav_ros.recordings.bags import BagRecording
+        from sav_ros.recordings.bags.recording import BagRecording
 
         return BagRecording(paths[0], settings, maps or {})
     if len(kinds) != 1 or len(paths) > 2 or "bag" in kinds:
@@ -54,7 +54,7 @@ def open_recording(
 def _kind(path: Path) -> str:
     if path.is_file() and path.suffix.lower() in VIDEOS + PICTURES:
         return "video" if path.suffix.lower() in VIDEOS else "picture"
-    from sav_ros.recordings.bag_files import storage_files
+    from sav_ros.recordings.bags.files import storage_files
 
     if storage_files(path):
         return "bag"

@@ -21,7 +21,7 @@ from sav_ros.recordings.files import write_whole
 from sav_ros.recordings.maps import PNG_SCALE
 from sav_ros.recordings.recording import Recording, Sample
 from sav_ros.recordings.settings import ResultSettings
-from sav_ros.recordings.tables import TableWriter
+from sav_ros.recordings.table_writer import TableWriter
 
 FORMAT = 1
 _OURS = "disp", "clouds", "bag", "preview.mp4", "frames.csv", "run.json"
@@ -140,7 +140,7 @@ class Results:
 
     @cached_property
     def _bag(self) -> tuple[Any, Packer]:
-        from sav_ros.recordings.bag_writer import BagMessages, BagWriter
+        from sav_ros.recordings.bags.writer import BagMessages, BagWriter
 
         writer = self._files.enter_context(closing(BagWriter(self.folder / "bag")))
         return writer, Packer(BagMessages(), self.settings)

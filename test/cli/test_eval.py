@@ -20,7 +20,7 @@ from posters import photograph, poster
 
 from sav_ros.images import write_image
 from sav_ros.pipeline.sensor_messages import SensorMessages
-from sav_ros.recordings.bag_writer import BagMessages
+from sav_ros.recordings.bags.writer import BagMessages
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

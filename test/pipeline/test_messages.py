@@ -12,7 +12,7 @@ from sav_ros.pipeline.decoding import camera_info_of, image_of
 from sav_ros.pipeline.history import History
 from sav_ros.pipeline.pairing import Pairer
 from sav_ros.pipeline.settings import CameraSettings
-from sav_ros.recordings.bag_writer import BagMessages
+from sav_ros.recordings.bags.writer import BagMessages
 
 ENCODINGS = [
     "mono8",

@@ -8,7 +8,7 @@ from commands import refusal, sav
 from field_cases import CASES, assert_is_wall, unstamped
 
 from sav_ros.pipeline.depth import DepthStream
-from sav_ros.recordings.bag_writer import BagMessages
+from sav_ros.recordings.bags.writer import BagMessages
 from sav_ros.recordings.opening import open_recording
 from sav_ros.recordings.settings import OfflineSettings
 

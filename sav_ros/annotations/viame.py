@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import median
 from typing import TextIO
 
+from sav_ros.annotations.tables import number, read_rows
 from sav_ros.errors import InputError
-from sav_ros.recordings.tables import TableWriter, number, read_rows
+from sav_ros.recordings.table_writer import TableWriter
 
 _TRACK, _IMAGE, _FRAME, _LENGTH, _EXTRAS = 0, 1, 2, 8, 9
 _KEYPOINT = re.compile(r"\(kp\)\s+(head|tail)\s+(\S+)\s+(\S+)", re.IGNORECASE)

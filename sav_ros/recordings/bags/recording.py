@@ -15,8 +15,8 @@ from sav_ros.pipeline.decoding import stamp_of
 from sav_ros.pipeline.pairing import Pairer
 from sav_ros.pipeline.sensor_messages import DISPARITY, IMAGE
 from sav_ros.pipeline.topics import looks_raw
-from sav_ros.recordings.bag_files import BagFiles
-from sav_ros.recordings.bag_topics import BagTopics
+from sav_ros.recordings.bags.files import BagFiles
+from sav_ros.recordings.bags.topics import BagTopics
 from sav_ros.recordings.maps import StoredMap
 from sav_ros.recordings.recording import Recording, Sample
 from sav_ros.recordings.settings import RecordingSettings

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from sav_ros.recordings.bag_files import typestore
+from sav_ros.recordings.bags.files import typestore
 
 
 class BagMessages:

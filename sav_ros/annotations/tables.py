@@ -1,46 +1,25 @@
-"""Tables of points as people save them, and tables that are safe to open in a spreadsheet."""
+"""Tables of points as people save them."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import StringIO
 from math import isfinite
 from pathlib import Path
-from typing import Any, TextIO
 
 import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array
+from sav_ros.recordings.table_writer import NUMBER
 
 MAX_BYTES = 200_000_000
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _LABELS = "label", "name", "id"
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
-
-
-class TableWriter:
-    """CSV in which NaN is an empty cell, and text never becomes a formula."""
-
-    def __init__(self, file: TextIO, columns: Sequence[str] = ()) -> None:
-        self._writer = csv.writer(file, lineterminator="\n")
-        if columns:
-            self.write(columns)
-
-    def write(self, row: Iterable[Any]) -> None:
-        """Add a row."""
-        self._writer.writerow(map(_cell, row))
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return f"{value:.9g}" if isfinite(value) else ""
-    risky = isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
-    return f"'{value}" if risky and not _NUMBER.fullmatch(value) else value
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -72,7 +51,7 @@ def number(text: str, place: str) -> float:
         raise InputError(
             f"{place}: {text!r} could be {text.replace(',', '')} or a fraction; use a point"
         )
-    if not _NUMBER.fullmatch(text) or not isfinite(value := float(text.replace(",", "."))):
+    if not NUMBER.fullmatch(text) or not isfinite(value := float(text.replace(",", "."))):
         raise InputError(f"{place}: {text!r} is not a number")
     return value
 
@@ -102,10 +81,10 @@ def read_points(path: Path, columns: Sequence[str]) -> PointTable:
             label = next((names.index(name) for name in _LABELS if name in names), None)
             body = [row for row in rows[index + 1 :] if row[1] != cells]
             return _table(path, body, [names.index(name) for name in wanted], label)
-    while rows and not any(map(_NUMBER.fullmatch, rows[0][1])):
+    while rows and not any(map(NUMBER.fullmatch, rows[0][1])):
         if len(rows.pop(0)[1]) >= len(columns) and rows and len(rows[0][1]) > 1:
             rows = []  # a header that names other columns
-    first = int(bool(rows) and not _NUMBER.fullmatch(rows[0][1][0]))
+    first = int(bool(rows) and not NUMBER.fullmatch(rows[0][1][0]))
     widths = {len(cells) - first for _, cells in rows}
     if widths != {len(columns)}:
         raise InputError(

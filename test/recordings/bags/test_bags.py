@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from rosbags import rosbag1, rosbag2
 
 from sav_ros import SavError
-from sav_ros.recordings.bag_files import typestore
-from sav_ros.recordings.bag_writer import BagMessages
+from sav_ros.recordings.bags.files import typestore
+from sav_ros.recordings.bags.writer import BagMessages
 from sav_ros.recordings.opening import open_recording
 from sav_ros.recordings.settings import RecordingSettings
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from sav_ros.annotations.viame import Detection, Tracks
 from sav_ros.errors import InputError
 from sav_ros.matching.measurement import Measurements
 from sav_ros.pipeline.capture import Calibrator
 from sav_ros.pipeline.held_pair import HeldPair
 from sav_ros.recordings.folders import FolderRecording
 from sav_ros.recordings.recording import Recording
-from sav_ros.recordings.viame import Detection, Tracks
 from sav_ros.recordings.videos import VideoRecording
 
 

@@ -16,8 +16,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from sav_ros.errors import InputError
+from sav_ros.recordings.bags.salvage import SCANNERS
 from sav_ros.recordings.folders import natural_order
-from sav_ros.recordings.salvage import SCANNERS
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any, TextIO
 
+from sav_ros.annotations.viame import Tracks
 from sav_ros.images import Array
 from sav_ros.matching.measurement import Measurements
 from sav_ros.matching.points import PointMatches
-from sav_ros.recordings.tables import TableWriter
-from sav_ros.recordings.viame import Tracks
+from sav_ros.recordings.table_writer import TableWriter
 
 FORMAT = 1
 Columns = dict[str, Sequence[Any]]

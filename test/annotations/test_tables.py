@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sav_ros import InputError
-from sav_ros.recordings.tables import TableWriter, read_points
-from sav_ros.recordings.viame import Tracks
+from sav_ros.annotations.tables import read_points
+from sav_ros.annotations.viame import Tracks
+from sav_ros.recordings.table_writer import TableWriter
 
 
 def points(folder, text):

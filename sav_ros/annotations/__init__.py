@@ -1,0 +1,1 @@
+"""Tables of points and segments, VIAME tracks, and measured results."""

@@ -1,0 +1,1 @@
+"""ROS bags, read and written with no ROS."""
