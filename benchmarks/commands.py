@@ -12,7 +12,7 @@ import click
 import cv2
 
 from sav_ros import StereoMatcher
-from sav_ros.evaluation.demo import PERIOD, DemoClip
+from sav_ros.demo.clip import PERIOD, DemoClip
 from sav_ros.images import Array, write_image
 from sav_ros.pipeline.capture import Optics
 from sav_ros.pipeline.sensor_messages import SensorMessages

@@ -17,7 +17,7 @@ from sav_ros.msg import Pixel, Segment
 from sav_ros.srv import MatchPoints, Measure, RegisterPlanar, Triangulate
 
 from sav_ros import StereoMatcher
-from sav_ros.evaluation.demo import PERIOD, DemoClip
+from sav_ros.demo.clip import PERIOD, DemoClip
 from sav_ros.matching.points import PointMatcher
 from sav_ros.nodes.camera_output import CameraOutput
 from sav_ros.nodes.messages import RosMessages

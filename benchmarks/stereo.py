@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from sav_ros import StereoMatcher
-from sav_ros.evaluation.demo import PERIOD, DemoClip
+from sav_ros.demo.clip import PERIOD, DemoClip
 from sav_ros.evaluation.methods import METHODS
 from sav_ros.evaluation.metrics import Estimate, errors
 from sav_ros.images import Array, to_grey

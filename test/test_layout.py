@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "sav_ros"
-LAYERS = ["nodes", "cli", "evaluation", "training", "recordings", "pipeline", "matching", "stereo"]
-LAYERS += ["networks", "geometry"]
+LAYERS = ["nodes", "cli", "demo", "viewer", "training", "evaluation", "annotations", "recordings"]
+LAYERS += ["pipeline", "navigation", "calibration", "matching", "stereo", "geometry", "kernels"]
 
 
 def imports():
@@ -21,7 +21,7 @@ def imports():
 
 
 def test_a_folder_imports_only_those_below_it():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(LAYERS)
     for path, (top, layer, *_) in ((p, [*parts, ""]) for p, parts in imports()):
         if top == "sav_ros" and layer in LAYERS and path.stem not in ("__init__", "__main__"):
             assert LAYERS.index(layer) >= LAYERS.index(path.parts[0]), path

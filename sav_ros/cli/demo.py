@@ -26,7 +26,7 @@ def command(output: Path) -> None:
 
     They talk over DDS on this machine alone.
     """
-    from sav_ros.evaluation.demo import MATCHERS
+    from sav_ros.demo.clip import MATCHERS
 
     if not find_spec("rclpy"):
         raise SavError("the demo needs ROS 2, and rclpy is not installed; `sav run` needs none")

@@ -5,7 +5,7 @@ import time
 
 from rclpy.node import Node
 
-from sav_ros.evaluation.demo import PERIOD, DemoClip
+from sav_ros.demo.clip import PERIOD, DemoClip
 from sav_ros.nodes.camera_output import CameraOutput
 from sav_ros.nodes.process import every, run_node
 from sav_ros.pipeline.capture import Optics

@@ -9,7 +9,7 @@ from typing import Any
 from rclpy.node import Node
 from stereo_msgs.msg import DisparityImage
 
-from sav_ros.evaluation.demo import LOOP, MATCHERS, DemoClip, DemoScores
+from sav_ros.demo.clip import LOOP, MATCHERS, DemoClip, DemoScores
 from sav_ros.nodes.parameters import Parameters
 from sav_ros.nodes.process import Finished, run_node
 from sav_ros.pipeline.decoding import pixels_of, stamp_of

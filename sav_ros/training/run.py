@@ -21,14 +21,14 @@ from sav_ros.stereo.paper.widths import Widths
 from sav_ros.stereo.stream.network import StreamNetwork
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 from sav_ros.training.checkpoint import read_checkpoint
-from sav_ros.training.export import export_stream
 from sav_ros.training.folder_clips import FolderClips
 from sav_ros.training.frame import Clips, Frame
 from sav_ros.training.loop import Course, rank, train
-from sav_ros.training.paper_course import PaperCourse
+from sav_ros.training.paper.course import PaperCourse
+from sav_ros.training.scenes.clips import random_clip
 from sav_ros.training.settings import TrainingSettings
-from sav_ros.training.stream_course import StreamCourse
-from sav_ros.training.synthetic import random_clip
+from sav_ros.training.stream.course import StreamCourse
+from sav_ros.training.stream.export import export_stream
 
 CHECKPOINT = "checkpoint.pt"
 

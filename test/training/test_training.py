@@ -13,10 +13,10 @@ from paper_weights import save_narrow
 from sav_ros import StereoMatcher
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 from sav_ros.training.checkpoint import read_checkpoint
-from sav_ros.training.export import export_stream
 from sav_ros.training.run import run
+from sav_ros.training.scenes.clips import random_clip
 from sav_ros.training.settings import TrainingSettings
-from sav_ros.training.synthetic import random_clip
+from sav_ros.training.stream.export import export_stream
 
 SMALL = {"width": 160, "height": 128, "batch": 2, "compile": False}
 

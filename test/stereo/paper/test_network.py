@@ -12,7 +12,7 @@ from paper_weights import narrow_network
 from sav_ros.networks.paper import layers
 from sav_ros.stereo.paper.correlation import PATCHES, correlate, warp
 from sav_ros.stereo.paper.upsampling import ConvexUpsampler
-from sav_ros.training.paper_loss import paper_loss
+from sav_ros.training.paper.loss import paper_loss
 
 
 def noise(*shape):

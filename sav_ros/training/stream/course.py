@@ -16,9 +16,9 @@ from sav_ros.stereo.stream import layout
 from sav_ros.stereo.stream.cascade import Cascade
 from sav_ros.stereo.stream.choice import pool
 from sav_ros.stereo.stream.network import StreamNetwork, doubled, from_bytes, to_bytes
-from sav_ros.training import stream_loss
 from sav_ros.training.frame import Clips, Frame
 from sav_ros.training.settings import TrainingSettings
+from sav_ros.training.stream import loss
 
 _RATE = 2e-3
 _STAGE_WEIGHTS = 0.35, 0.5, 0.7
@@ -81,8 +81,8 @@ class StreamCourse:
         quick = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
         self._dtype = torch.bfloat16 if quick else torch.float32
         fuse = partial(torch.compile, dynamic=False, disable=not settings.compile)
-        self._stage_loss = fuse(stream_loss.stage_loss)
-        self._output_loss = fuse(stream_loss.output_loss)
+        self._stage_loss = fuse(loss.stage_loss)
+        self._output_loss = fuse(loss.output_loss)
 
         # Muon takes matrices, so it gets views of the kernels. It suits hidden layers only.
         layers = [m for stage in self.network.stages for m in stage.body.modules()]
@@ -128,7 +128,7 @@ class StreamCourse:
         corner = next(self._corners)
         half = self._maps([lane.cascade.levels[-1].disparity for lane in lanes])
         previous, *targets = map(self._maps, zip(*(lane.at(corner) for lane in lanes), strict=True))
-        inputs = stream_loss.upsampling_inputs(scores, half, previous, corner)
+        inputs = loss.upsampling_inputs(scores, half, previous, corner)
         return total + self._output_loss(*inputs, *targets)
 
     def _batch(self, arrays: Sequence[Array]) -> Tensor:

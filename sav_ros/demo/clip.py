@@ -11,7 +11,7 @@ from sav_ros.evaluation.metrics import Estimate, errors, temporal_errors
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array, write_image
 from sav_ros.pipeline.pictures import coloured
-from sav_ros.training.scenes import Scene
+from sav_ros.training.scenes.scene import Scene
 
 PERIOD = 10**9 // 30
 _FRAMES = 45

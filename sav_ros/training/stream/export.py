@@ -21,7 +21,7 @@ from sav_ros.stereo.stream.layout import INPUT_STEP, OUTPUT_STEP, ZERO
 from sav_ros.stereo.stream.model import StreamModel
 from sav_ros.stereo.stream.network import StreamNetwork
 from sav_ros.stereo.stream.weights import StreamWeights
-from sav_ros.training.synthetic import random_clip
+from sav_ros.training.scenes.clips import random_clip
 
 _STEPS = {"evidence": INPUT_STEP, "scores": OUTPUT_STEP, "features": INPUT_STEP}
 

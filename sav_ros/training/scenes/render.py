@@ -26,7 +26,7 @@ from sav_ros.kernels.vectors import (
     view,
     where,
 )  # fmt: skip
-from sav_ros.training.textures import LEVELS, OUTLINES, SIDE, atlas
+from sav_ros.training.scenes.textures import LEVELS, OUTLINES, SIDE, atlas
 
 SOLID = np.dtype(
     [

@@ -7,8 +7,8 @@ from numpy.random import Generator
 
 from sav_ros.images import Array
 from sav_ros.training.frame import Frame
-from sav_ros.training.scenes import Scene, log_uniform
-from sav_ros.training.sensor import Sensor
+from sav_ros.training.scenes.scene import Scene, log_uniform
+from sav_ros.training.scenes.sensor import Sensor
 
 _FAULTS = {"": 0.914, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blank": 0.005}
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}

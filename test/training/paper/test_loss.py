@@ -4,7 +4,7 @@ pytest.importorskip("torch")
 
 import torch
 
-from sav_ros.training.paper_loss import paper_loss
+from sav_ros.training.paper.loss import paper_loss
 
 
 def test_earlier_iterations_count_less():

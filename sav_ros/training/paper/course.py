@@ -11,7 +11,7 @@ from torch.optim import AdamW, Optimizer
 from sav_ros.images import Array, to_rgb
 from sav_ros.stereo.paper.network import StereoAnyVideo
 from sav_ros.training.frame import Clips
-from sav_ros.training.paper_loss import paper_loss
+from sav_ros.training.paper.loss import paper_loss
 
 _FRAMES, _ITERATIONS, _WARM_UP = 5, 10, 0.01
 

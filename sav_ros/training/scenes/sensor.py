@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sav_ros.images import Array, to_grey
-from sav_ros.training.scenes import log_uniform
+from sav_ros.training.scenes.scene import log_uniform
 
 
 @cache

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from sav_ros.images import Array
-from sav_ros.training.render import SOLID, Camera, Light, render
-from sav_ros.training.textures import MASKS, OUTLINES, atlas
+from sav_ros.training.scenes.render import SOLID, Camera, Light, render
+from sav_ros.training.scenes.textures import MASKS, OUTLINES, atlas
 
 _BOX, _CYLINDER, _BALL, _ROUNDED = (0, 0, 0), (1, 0, 1), (1, 1, 1), (0.55, 0.55, 0.55)
 

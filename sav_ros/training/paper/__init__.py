@@ -1,0 +1,1 @@
+"""Training the Stereo Any Video network."""

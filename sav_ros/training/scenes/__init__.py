@@ -1,0 +1,1 @@
+"""Synthetic stereo video with truth."""

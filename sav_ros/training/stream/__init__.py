@@ -1,0 +1,1 @@
+"""Training and exporting the stream network."""
