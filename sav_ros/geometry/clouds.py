@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.kernels.vectors import kernel
+from sav_ros.kernels.compiling import kernel
 
 # Of 3 x 3 pixels. A bar two pixels wide has six; a one-pixel seam between two surfaces has three.
 _LEAST_AGREEING = 5

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.kernels.vectors import kernel
+from sav_ros.kernels.compiling import kernel
 
 FX, FY, CX, CY, SKEW, FISHEYE, REACH = range(13, 20)
 

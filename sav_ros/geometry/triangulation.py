@@ -8,7 +8,7 @@ from sav_ros.errors import InputError
 from sav_ros.geometry.lens import project, unproject
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array
-from sav_ros.kernels.vectors import kernel
+from sav_ros.kernels.compiling import kernel
 
 MAX_POINTS = 1_000_000
 

@@ -13,21 +13,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.extending import intrinsic, models, overload, register_model
+
+from sav_ros.kernels.compiling import inline
 
 Vec = Any
 """How kernels annotate a vector."""
-
-_KERNEL: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-kernel: Any = njit(**_KERNEL)
-"""Decorates a function that Python calls."""
-loose_kernel: Any = njit(fastmath=True, **_KERNEL)
-"""The same, where sums may be reordered and no value is NaN."""
-_HELPER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-inline: Any = njit(error_model="numpy", **_HELPER)
-"""Decorates a function that only kernels call. It must not allocate."""
 
 _I32 = ir.IntType(32)
 _intrinsic: Any = intrinsic(prefer_literal=True)
@@ -81,6 +75,8 @@ def _call(builder: Any, name: str, *args: Any, result: Any = None) -> Any:
 
 
 def _address(context: Any, builder: Any, array: Any, value: Any, index: Any, target: Any) -> Any:
+    if array.layout != "C":
+        raise TypingError(f"vectors need a C-contiguous array, not {array}")
     data = context.make_array(array)(context, builder, value).data
     return builder.bitcast(builder.gep(data, [index]), target.as_pointer())
 

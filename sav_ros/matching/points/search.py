@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.kernels.vectors import kernel
+from sav_ros.kernels.compiling import kernel
 from sav_ros.matching.points.semiglobal import ARM, CENSUS_RADIUS, DIRECTIONS, describe, path_costs
 from sav_ros.matching.points.strips import (
     TEMPLATE_RADIUS,

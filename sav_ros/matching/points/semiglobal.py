@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from sav_ros.images import Array
+from sav_ros.kernels.compiling import kernel
 from sav_ros.kernels.vectors import (
     cast,
-    kernel,
     load,
     maximum,
     minimum,

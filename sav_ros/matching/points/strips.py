@@ -12,6 +12,7 @@ import numpy as np
 
 from sav_ros.geometry.lens import project, unproject
 from sav_ros.images import Array
+from sav_ros.kernels.compiling import inline, kernel, loose_kernel
 from sav_ros.kernels.vectors import (
     Vec,
     cast,
@@ -19,10 +20,7 @@ from sav_ros.kernels.vectors import (
     distance,
     first_true,
     gather,
-    inline,
-    kernel,
     load,
-    loose_kernel,
     maximum,
     ramp,
     smallest,

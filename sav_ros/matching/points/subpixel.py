@@ -7,7 +7,7 @@ import numpy as np
 
 from sav_ros.geometry.triangulation import solve_in_place
 from sav_ros.images import Array
-from sav_ros.kernels.vectors import kernel, loose_kernel
+from sav_ros.kernels.compiling import kernel, loose_kernel
 
 _MIN_NOISE = 0.5  # Grey levels: even a perfect match has been rounded.
 

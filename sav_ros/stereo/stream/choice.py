@@ -4,12 +4,11 @@ import numpy as np
 from numpy import float32, int32, uint8
 
 from sav_ros.images import Array
+from sav_ros.kernels.compiling import inline, kernel
 from sav_ros.kernels.vectors import (
     Vec,
     cast,
-    inline,
     interleave,
-    kernel,
     load,
     magnitude,
     maximum,
@@ -20,7 +19,7 @@ from sav_ros.kernels.vectors import (
     transpose,
     view,
     where,
-)  # fmt: skip
+)
 from sav_ros.stereo.stream.evidence import CELLS, row_at
 from sav_ros.stereo.stream.layout import (
     CONFIDENCE,

@@ -4,18 +4,8 @@ import numpy as np
 from numpy import float32, uint32
 
 from sav_ros.images import Array, to_rgba
-from sav_ros.kernels.vectors import (
-    Vec,
-    first_true,
-    inline,
-    kernel,
-    load,
-    maximum,
-    minimum,
-    splat,
-    store,
-    where,
-)
+from sav_ros.kernels.compiling import inline, kernel
+from sav_ros.kernels.vectors import Vec, first_true, load, maximum, minimum, splat, store, where
 from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream.evidence import CELLS, difference, row_at
 

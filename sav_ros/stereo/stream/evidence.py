@@ -4,15 +4,14 @@ import numpy as np
 from numpy import float32, int32, uint8, uint16, uint32
 
 from sav_ros.images import Array
+from sav_ros.kernels.compiling import inline, kernel
 from sav_ros.kernels.vectors import (
     Vec,
     cast,
     clip,
     distance,
     gather,
-    inline,
     interleave,
-    kernel,
     load,
     magnitude,
     mean,
@@ -25,7 +24,7 @@ from sav_ros.kernels.vectors import (
     transpose,
     view,
     where,
-)  # fmt: skip
+)
 from sav_ros.stereo.stream.layout import CLUES, COLOUR_CLUES, CONTEXT, PREVIOUS, SMOOTH
 
 CELLS = 16

@@ -5,18 +5,8 @@ import numpy as np
 from numpy import int32, uint8, uint16, uint32
 
 from sav_ros.images import Array
-from sav_ros.kernels.vectors import (
-    cast,
-    distance,
-    gather,
-    inline,
-    kernel,
-    load,
-    ramp,
-    store,
-    total,
-    view,
-)
+from sav_ros.kernels.compiling import inline, kernel
+from sav_ros.kernels.vectors import cast, distance, gather, load, ramp, store, total, view
 from sav_ros.stereo.stream.layout import STAGES, ZERO
 from sav_ros.stereo.stream.view import View, halved
 

@@ -8,14 +8,13 @@ import numpy as np
 from numpy import uint8, uint16
 
 from sav_ros.images import Array
+from sav_ros.kernels.compiling import inline, kernel
 from sav_ros.kernels.vectors import (
     add_saturated,
     cast,
     distance,
     first_true,
-    inline,
     interleave,
-    kernel,
     load,
     mean,
     minimum,
@@ -26,7 +25,7 @@ from sav_ros.kernels.vectors import (
     splat,
     store,
     where,
-)  # fmt: skip
+)
 from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream.scratch import Scratch, aligned
 from sav_ros.stereo.stream.view import View

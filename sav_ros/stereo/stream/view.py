@@ -7,11 +7,11 @@ import numpy as np
 from numpy import uint8, uint32
 
 from sav_ros.images import Array, to_grey, to_rgba
+from sav_ros.kernels.compiling import kernel
 from sav_ros.kernels.vectors import (
     add_saturated,
     cast,
     clip,
-    kernel,
     load,
     splat,
     store,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sav_ros.images import Array
-from sav_ros.kernels.vectors import kernel
+from sav_ros.kernels.compiling import kernel
 
 _WINDOW = 3.0
 """Pixels: estimates this close together are of one surface."""

@@ -10,12 +10,11 @@ import numpy as np
 from numpy import float32, int32, uint8, uint32
 
 from sav_ros.images import Array
+from sav_ros.kernels.compiling import inline, kernel
 from sav_ros.kernels.vectors import (
     Vec,
     cast,
     gather,
-    inline,
-    kernel,
     load,
     maximum,
     minimum,
@@ -25,7 +24,7 @@ from sav_ros.kernels.vectors import (
     store,
     view,
     where,
-)  # fmt: skip
+)
 from sav_ros.training.scenes.textures import LEVELS, OUTLINES, SIDE, atlas
 
 SOLID = np.dtype(

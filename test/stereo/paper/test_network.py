@@ -9,7 +9,7 @@ pytest.importorskip("torch")
 import torch
 from paper_weights import narrow_network
 
-from sav_ros.networks.paper import layers
+from sav_ros.stereo.paper import layers
 from sav_ros.stereo.paper.correlation import PATCHES, correlate, warp
 from sav_ros.stereo.paper.upsampling import ConvexUpsampler
 from sav_ros.training.paper.loss import paper_loss
