@@ -4,6 +4,7 @@ Those modules import NumPy, OpenCV and the rest inside their functions, to keep 
 """
 
 import signal
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -13,10 +14,19 @@ import click
 from sav_ros.errors import SavError
 
 
+def _interrupt(number: int, _: object) -> None:
+    # A closing terminal sends SIGHUP twice, and the second must not cut the cleaning up short.
+    signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # As for Ctrl-C, so that files are closed whole and child processes end.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in signal.SIGTERM, signal.SIGHUP:
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, _interrupt)
+                ctx.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
         try:
             return super().invoke(ctx)
         except (SavError, OSError) as error:
@@ -24,6 +34,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"show_default": True})
+@click.version_option(package_name="sav_ros", prog_name="sav")
 def main() -> None:
     """Stereo depth, and measurements made with it."""
 

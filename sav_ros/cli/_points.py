@@ -12,7 +12,7 @@ from sav_ros.cli._options import EXISTING, NEW_FILE, OVERWRITE, options_of
 from sav_ros.errors import InputError
 from sav_ros.matching.point_settings import PointSettings
 from sav_ros.pipeline.settings import CalibrationSettings
-from sav_ros.recordings.files import check_unused, write_whole
+from sav_ros.recordings.files import Output, files_named
 from sav_ros.recordings.settings import RecordingSettings
 
 _SHARED = (
@@ -46,11 +46,17 @@ class Request:
         self.search |= self.rules | {"source": "right" if values["from_right"] else "left"}
         if self.output and self.output.suffix.lower() not in (".csv", ".json"):
             raise InputError(f"{self.output} must end in .csv or .json")
-        sources = {path.resolve() for path in (*self._inputs, *read) if path}
-        for path in filter(None, (self.output, self.picture)):
-            if path.resolve() in sources:
-                raise InputError(f"{path} is an input; choose another name for the results")
-        check_unused(values["overwrite"], self.output, self.picture)
+        inputs = *self._inputs, *read, *files_named(self._settings)
+        self._files = Output(
+            self.output, self.picture, inputs=inputs, overwrite=values["overwrite"]
+        )
+
+    def __enter__(self) -> "Request":
+        self._files.__enter__()
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._files.__exit__(*failure)
 
     def recording(self) -> Any:
         """The inputs, opened."""
@@ -73,8 +79,7 @@ class Request:
         text = StringIO()
         fill(text, bool(self.output) and self.output.suffix.lower() == ".json")
         if self.output:
-            self.output.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(self.output, text.getvalue().encode())
+            self._files.write(self.output, text.getvalue().encode())
         else:
             sys.stdout.write(text.getvalue())
 
@@ -84,8 +89,7 @@ class Request:
         from sav_ros.images import write_image
 
         if self.picture:
-            self.picture.parent.mkdir(parents=True, exist_ok=True)
-            write_image(self.picture, annotated(pair.images, found, captions))
+            write_image(self._files.draft(self.picture), annotated(pair.images, found, captions))
 
 
 def given_table(typed: Sequence[Sequence[float]], file: Path | None, columns: list[str]) -> Any:

@@ -6,7 +6,7 @@ import click
 
 from sav_ros.cli._options import EXISTING, NEW_FOLDER, OVERWRITE
 from sav_ros.errors import needs_extra
-from sav_ros.recordings.files import check_unused
+from sav_ros.recordings.files import Output
 
 
 @click.command()
@@ -18,14 +18,14 @@ def command(run: Path | None, output: Path, overwrite: bool) -> None:
 
     Without RUN, write stereo_match.onnx: the epipolar matcher, with VIAME's inputs and outputs.
     """
-    output.mkdir(parents=True, exist_ok=True)
     if run is None:
         with needs_extra("onnx", "the epipolar graph"):
             from sav_ros.matching.points.graph import export_epipolar
-        check_unused(overwrite, path := output / "stereo_match.onnx")
-        export_epipolar(path)
+        with Output(path := output / "stereo_match.onnx", overwrite=overwrite) as files:
+            export_epipolar(files.draft(path))
     else:
         with needs_extra("train", "exporting weights"):
             from sav_ros.training.run import export
+        output.mkdir(parents=True, exist_ok=True)
         path = export(run, output, overwrite)
     click.echo(f"Wrote {path}.")

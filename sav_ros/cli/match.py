@@ -21,12 +21,13 @@ def command(point: tuple[tuple[float, float], ...], points: Path | None, **value
     """
     from sav_ros.annotations.results import match_columns, write_columns
 
-    request, table = Request(values, points), given_table(point, points, ["x", "y"])
-    pair, pixels = request.pair(), table.values
-    if pixels.shape[1] == 4:
-        found = pair.triangulate(pixels[:, :2], pixels[:, 2:], False, **request.rules)
-    else:
-        found = pair.match(pixels, False, **request.search)
-    request.write(partial(write_columns, "points", match_columns(table.labels, found)))
-    depths = (f"{z:.3f} m" if z == z else "refused" for z in found.xyz[:, 2])
-    request.draw(pair, found, [f"{a}: {b}" for a, b in zip(table.labels, depths, strict=True)])
+    table = given_table(point, points, ["x", "y"])
+    with Request(values, points) as request:
+        pair, pixels = request.pair(), table.values
+        if pixels.shape[1] == 4:
+            found = pair.triangulate(pixels[:, :2], pixels[:, 2:], False, **request.rules)
+        else:
+            found = pair.match(pixels, False, **request.search)
+        request.write(partial(write_columns, "points", match_columns(table.labels, found)))
+        depths = (f"{z:.3f} m" if z == z else "refused" for z in found.xyz[:, 2])
+        request.draw(pair, found, [f"{a}: {b}" for a, b in zip(table.labels, depths, strict=True)])

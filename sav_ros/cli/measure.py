@@ -25,13 +25,13 @@ def command(segment: Any, segments: Path | None, tracks: Path | None, **values: 
 
     INPUTS is a left and a right picture or, with --tracks, two videos or folders of frames.
     """
-    request = Request(values, segments, tracks)
-    if not tracks:
-        _segments(request, given_table(segment, segments, ["x1", "y1", "x2", "y2"]))
-    elif segment or segments or request.picture:
-        raise click.UsageError("--tracks does not go with --segment, --segments or --picture.")
-    else:
-        _tracks(request, tracks)
+    with Request(values, segments, tracks) as request:
+        if not tracks:
+            _segments(request, given_table(segment, segments, ["x1", "y1", "x2", "y2"]))
+        elif segment or segments or request.picture:
+            raise click.UsageError("--tracks does not go with --segment, --segments or --picture.")
+        else:
+            _tracks(request, tracks)
 
 
 def _segments(request: Request, table: Any) -> None:

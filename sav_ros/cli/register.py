@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from sav_ros.cli._options import FILE, NEW_FOLDER, OVERWRITE
-from sav_ros.recordings.files import check_unused
+from sav_ros.recordings.files import Output
 
 
 @click.command()
@@ -31,13 +31,12 @@ def command(fixed: Path, moving: Path, output: Path, overwrite: bool) -> None:
     from sav_ros.matching.planar.overlay import overlay
 
     matrix_file, overlay_file = output / "homography.txt", output / "overlay.png"
-    check_unused(overwrite, matrix_file, overlay_file)
-    # Read apart, because the two need not come from one camera or share a bit depth.
-    (first,), (second,) = read_images(fixed), read_images(moving)
-    found = register_planar(first, second)
-    output.mkdir(parents=True, exist_ok=True)
-    np.savetxt(matrix_file, found.homography, "%.12g")
-    write_image(overlay_file, overlay(first, second, found))
+    with Output(matrix_file, overlay_file, inputs=(fixed, moving), overwrite=overwrite) as files:
+        # Read apart, because the two need not come from one camera or share a bit depth.
+        (first,), (second,) = read_images(fixed), read_images(moving)
+        found = register_planar(first, second)
+        np.savetxt(files.draft(matrix_file), found.homography, "%.12g")
+        write_image(files.draft(overlay_file), overlay(first, second, found))
     click.echo(matrix_file.read_text(), nl=False)
     click.echo(
         f"{found.inliers} inliers, residual {found.residual_px:.2f} px, estimated error "

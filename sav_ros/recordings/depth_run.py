@@ -12,9 +12,11 @@ from tqdm import tqdm
 from sav_ros.errors import InputError
 from sav_ros.pipeline.depth import DepthStream
 from sav_ros.pipeline.preparation import Rectified
+from sav_ros.recordings.files import files_named, uninterrupted
 from sav_ros.recordings.opening import open_recording
 from sav_ros.recordings.recording import Sample
-from sav_ros.recordings.results import Results, check_folder
+from sav_ros.recordings.results import Results, names_for
+from sav_ros.recordings.run_folder import RunFolder
 from sav_ros.recordings.settings import OfflineSettings, ResultSettings
 
 T = TypeVar("T")
@@ -29,13 +31,22 @@ def run_recording(
     overwrite: bool = False,
 ) -> tuple[int, list[str]]:
     """Write every pair's results into `folder`. Returns their number, and notes for the user."""
-    check_folder(folder, paths, overwrite)
     written = usable = 0
     with ExitStack() as stack:
+        inputs = [*paths, *files_named(settings)]
+        place = stack.enter_context(RunFolder(folder, names_for(outputs), inputs, overwrite))
         recording = stack.enter_context(open_recording(paths, settings))
-        results, stream = Results(folder, recording, outputs), DepthStream(settings)
-        stack.push(lambda failure, *_: results.close(complete=failure is None))
-        reader, writer = (stack.enter_context(ThreadPoolExecutor(1)) for _ in range(2))
+        results, stream = Results(place, recording, outputs), DepthStream(settings)
+        reader, writer = stack.enter_context(ThreadPoolExecutor(1)), ThreadPoolExecutor(1)
+
+        @stack.push
+        def finish(failure: object, *_: object) -> None:
+            with uninterrupted():
+                writer.shutdown()
+                results.close(complete=failure is None)
+                if not usable:
+                    place.discard()
+
         pending: deque[Sample] = deque()
         writes: deque[Future[None]] = deque()
 
@@ -53,8 +64,8 @@ def run_recording(
                 writes.popleft().result()
         for write in writes:
             write.result()
-    if not usable:
-        raise InputError(f"no depth came of {recording.name}: {health.message}")
+        if not usable:
+            raise InputError(f"no depth came of {recording.name}: {health.message}")
     return written, recording.notes
 
 

@@ -1,7 +1,5 @@
-"""The folder that `sav run` writes. docs/commands.md gives its format."""
+"""The files that `sav run` writes. docs/commands.md gives their formats."""
 
-import json
-import shutil
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,14 +15,15 @@ from sav_ros.images import to_rgb
 from sav_ros.pipeline.frame import DepthFrame
 from sav_ros.pipeline.packing import TOPICS, Packer
 from sav_ros.pipeline.pictures import coloured
-from sav_ros.recordings.files import write_whole
+from sav_ros.recordings.files import uninterrupted, write_whole
 from sav_ros.recordings.maps import PNG_SCALE
 from sav_ros.recordings.recording import Recording, Sample
+from sav_ros.recordings.run_folder import RunFolder
 from sav_ros.recordings.settings import ResultSettings
 from sav_ros.recordings.table_writer import TableWriter
 
-FORMAT = 1
-_OURS = "disp", "clouds", "bag", "preview.mp4", "frames.csv", "run.json"
+_PIXEL_BYTES = 16
+"""The most that a pixel takes in any one file; a message may take twice as much."""
 _COLUMNS = ["index", "stamp_ns", "source", "valid_percent", "fx", "fy", "cx", "cy", "baseline_m"]
 _COLUMNS += ["infinity_shift", "rig"]
 # Deflating would halve a file, and take a quarter as long as matching it. The last two numbers
@@ -38,28 +37,17 @@ _PLY = (
 )
 
 
-def check_folder(folder: Path, inputs: list[Path], overwrite: bool) -> None:
-    """Refuse a folder where results would replace the input, or anything unasked."""
-    for target in (folder / name for name in _OURS):
-        if any(path.resolve().is_relative_to(target.resolve()) for path in inputs):
-            raise InputError(
-                f"the results would replace the input in {target}; choose another --output"
-            )
-        if target.exists() and not (folder / "run.json").exists():
-            raise InputError(f"{target} exists and is not from `sav run`; choose another --output")
-        if target.exists() and not overwrite:
-            raise InputError(
-                f"{folder} holds results; choose another --output, or pass --overwrite"
-            )
-    if any(path.resolve() == folder.resolve() for path in inputs):
-        raise InputError(f"{folder} is the input; choose another --output")
+def names_for(settings: ResultSettings) -> list[str]:
+    """The files and folders that these settings write."""
+    wanted = {"clouds": settings.ply, "preview.mp4": settings.video, "bag": settings.bag}
+    return ["disp", "frames.csv", *filter(wanted.get, wanted)]
 
 
 @dataclass
 class Results:
-    """Nothing is written or replaced until the first frame. `close` leaves every file readable."""
+    """Nothing is written until the first frame. `close` leaves every file readable."""
 
-    folder: Path
+    folder: RunFolder
     recording: Recording
     settings: ResultSettings
 
@@ -74,7 +62,9 @@ class Results:
     def add(self, sample: Sample, frame: DepthFrame) -> None:
         """Write one frame's files."""
         if self.settings.ply or self._topics:
-            frame.projection  # noqa: B018  Without one, it fails before anything is replaced.
+            frame.projection  # noqa: B018  Without one, it fails before anything is written.
+        copies = len(names_for(self.settings)) - 1 + 2 * len(self._topics)
+        self.folder.check_room(frame.valid.size * _PIXEL_BYTES * copies, 1 + len(self._topics))
         table, name = self._table or self._begin(), f"{sample.index:06d}"
         self._write_disparity(self.folder / "disp" / name, frame)
         if self.settings.ply:
@@ -93,14 +83,13 @@ class Results:
 
     def close(self, complete: bool) -> None:
         """Finish the files, and record whether the whole input was done."""
-        self._files.close()
-        if self._table:
-            self._describe(complete)
+        with uninterrupted():
+            self.folder.release_reserve()
+            self._files.close()
+            if self._table:
+                self._describe(complete)
 
     def _begin(self) -> TableWriter:
-        for path in filter(Path.exists, (self.folder / name for name in _OURS[:-1])):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        self.folder.mkdir(parents=True, exist_ok=True)
         self._describe(complete=False)
         for name in ("disp", "clouds")[: 1 + self.settings.ply]:
             (self.folder / name).mkdir()
@@ -110,9 +99,12 @@ class Results:
 
     def _describe(self, complete: bool) -> None:
         recording = self.recording
-        about = {"format": FORMAT, "input": recording.name, "complete": complete}
-        about |= {"notes": recording.notes, "settings": vars(recording.settings)}
-        write_whole(self.folder / "run.json", json.dumps(about, indent=1).encode())
+        self.folder.describe(
+            input=recording.name,
+            complete=complete,
+            notes=recording.notes,
+            settings=vars(recording.settings),
+        )
 
     def _write_disparity(self, stem: Path, frame: DepthFrame) -> None:
         low, high = frame.source.limits

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -30,6 +31,14 @@ def shifts(folder):
     return [np.median(cv2.imread(str(p), -1)) / 256 for p in sorted(folder.glob("disp/*.png"))]
 
 
+def video_length(folder):
+    return cv2.VideoCapture(str(folder / "preview.mp4")).get(cv2.CAP_PROP_FRAME_COUNT)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
 def depths_in(bag):
     with AnyReader([bag]) as reader:
         wanted = [each for each in reader.connections if each.topic == "/depth/image"]
@@ -42,7 +51,7 @@ def test_a_folder_gives_disparity_clouds_and_a_video(tmp_path):
     assert shifts(out) == pytest.approx([SHIFT] * 3, abs=0.2)
     body = (out / "clouds/000002.ply").read_bytes().partition(b"end_header\n")[2]
     assert np.median(np.frombuffer(body, "3f4, 3u1")["f0"][:, 2]) == pytest.approx(DEPTH, 0.015)
-    assert cv2.VideoCapture(str(out / "preview.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 3
+    assert video_length(out) == 3
     assert json.loads((out / "run.json").read_text())["complete"]
 
 
@@ -50,7 +59,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     folder, out = write_folder(tmp_path / "in", 3), tmp_path / "out"
     sav("run", folder, "-o", out)
     assert "--overwrite" in refusal("run", folder, "-o", out)
-    assert "not from `sav run`" in refusal("run", folder, "-o", folder, "--overwrite")
+    assert "is the input" in refusal("run", folder, "-o", folder, "--overwrite")
     assert "holds no recording" in refusal("run", tmp_path / "in/disp", "-o", out, "--overwrite")
     assert len(shifts(out)) == 3
     sav("run", folder / "left/000000.png", folder / "right/000000.png", "-o", out, "--overwrite")
@@ -97,15 +106,60 @@ def test_a_new_bag_keeps_the_stamps(tmp_path):
     assert_is_wall(pixels_of(depths[-1]))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_leaves_readable_output(tmp_path, number):
     bag, out = write_bag(tmp_path / "in", moving_frames(200)), tmp_path / "out"
-    line = [sys.executable, "-m", "sav_ros", "run", bag, "-o", out, "--bag", "--preset", "accurate"]
-    with subprocess.Popen(line, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)) as process:
+    line = [sys.executable, "-m", "sav_ros", "run", bag, "-o", out, "--bag", "--video"]
+    with subprocess.Popen(
+        line, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as process:
         while process.poll() is None and not (out / "disp/000002.png").exists():
             time.sleep(0.01)
         process.send_signal(number)
     assert process.returncode == 1
     assert not json.loads((out / "run.json").read_text())["complete"]
-    assert 3 <= len(depths_in(out / "bag")) == len(shifts(out)) < 200
+    assert 3 <= len(depths_in(out / "bag")) == len(shifts(out)) == video_length(out) < 200
     assert cv2.imread(str(max(out.glob("disp/*.png"))), -1).shape == SIZE[::-1]
+
+
+def test_a_failed_run_changes_nothing(tmp_path):
+    folder, out = write_folder(tmp_path / "in", 1), tmp_path / "out"
+    swapped = "run", folder / "right", folder / "left", "-o", out, "--overwrite"
+    refusal(*swapped)
+    assert not out.exists()
+    sav("run", folder, "-o", out, "--ply")
+    before = contents(out)
+    refusal(*swapped)
+    assert contents(out) == before
+    sav("run", folder, "-o", out, "--overwrite")
+    assert sorted(path.name for path in out.iterdir()) == ["disp", "frames.csv", "run.json"]
+
+
+def test_only_our_own_files_are_replaced(tmp_path):
+    folder, out = write_folder(tmp_path / "in", 1), tmp_path / "out"
+    line = "run", folder, "-o", out, "--overwrite"
+    (out / "bag").mkdir(parents=True)
+    (out / "bag/drive.mcap").write_text("mine")
+    (out / "run.json").write_text('{"format": 1, "robot": "r2"}')
+    assert "not from `sav run`" in refusal(*line)
+    (out / "run.json").unlink()
+    sav(*line)
+    sav(*line)
+    assert "not from `sav run`" in refusal(*line, "--bag")
+    assert (out / "bag/drive.mcap").read_text() == "mine"
+    (out / "disp/notes.txt").write_text("mine")
+    assert "notes.txt" in refusal(*line)
+
+
+def test_a_full_disk_leaves_readable_output(tmp_path, monkeypatch):
+    folder, out = write_folder(tmp_path / "in", 12), tmp_path / "out"
+    usage = shutil.disk_usage(tmp_path)
+
+    def small_disk(_):
+        used = sum(path.stat().st_size for path in out.rglob("*"))
+        return usage._replace(free=25_000_000 - used)
+
+    monkeypatch.setattr(shutil, "disk_usage", small_disk)
+    assert "is full" in refusal("run", folder, "-o", out, "--bag", "--video")
+    assert 0 < len(depths_in(out / "bag")) == len(shifts(out)) == video_length(out) < 12
+    assert not json.loads((out / "run.json").read_text())["complete"]
