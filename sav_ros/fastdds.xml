@@ -1,8 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
 Fast DDS's default shared-memory segment, 512 KB, is smaller than one image, so large messages
-stall or are lost. This adds a 64 MB one. It names no network transport, so it leaves the
-discovery range as ROS sets it.
+stall or are lost. This adds a 64 MB one, which our nodes shrink where /dev/shm is short of space.
+It names no network transport, so it leaves the discovery range as ROS sets it.
 
 A restarted camera often learns of a running node only from the node's next announcement, which by
 default is up to 3 s away. This makes one every 0.3 s.
