@@ -38,6 +38,13 @@ else()
   # rosidl has installed a Python package of this name already, so ours goes into the same folder.
   install(
     DIRECTORY sav_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+  # The programs run in install.sh's venv, which a later plain `colcon build` finds beside build/.
+  get_filename_component(in_workspace ${PROJECT_BINARY_DIR}/../../sav_ros_venv/bin/python ABSOLUTE)
+  if(NOT SAV_ROS_PYTHON AND EXISTS ${in_workspace})
+    set(SAV_ROS_PYTHON ${in_workspace})
+  elseif(NOT SAV_ROS_PYTHON)
+    set(SAV_ROS_PYTHON ${Python3_EXECUTABLE})
+  endif()
   foreach(name IN LISTS nodes)
     set(module sav_ros.nodes.${name})
     configure_file(cmake/program.py.in programs/${name} @ONLY)

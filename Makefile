@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The ROS wheels of one environment must not reach the Python of another.
 unexport LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+SAV_ROS_WHEELS ?= jazzy
 PACKAGING := pyproject.toml setup.py requirements.txt CMakeLists.txt \
 	$(wildcard msg/* srv/* launch/*.py config/*)
 
@@ -28,7 +29,7 @@ need = @$(1) >/dev/null 2>&1 || { echo "Missing $(2). On Debian or Ubuntu: sudo 
 	$(call need,c++ --version,a C++ compiler,g++)
 	@test -z "$$ROS_DISTRO" || { echo "ROS $$ROS_DISTRO is sourced, and make brings its own. Use a plain shell, or see 'On a robot' in README.md."; exit 1; }
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	SAV_ROS_WHEELS=$(SAV_ROS_WHEELS) $(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/test-tools: .venv/installed test/requirements.txt

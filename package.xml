@@ -25,10 +25,12 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>stereo_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- Only keys that apt can install. requirements.txt has the rest, for a venv. -->
+  <!-- Only keys that apt can install. install.sh puts the rest into a venv. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-venv</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

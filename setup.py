@@ -1,7 +1,6 @@
-"""The pip build. With ROS's wheels, it runs CMakeLists.txt to generate the interfaces.
+"""The pip build: pure Python, unless SAV_ROS_WHEELS is jazzy or kilted.
 
-SAV_ROS_WHEELS chooses them: jazzy, kilted or none. The default is jazzy where those wheels exist
-and no ROS is sourced, and none elsewhere.
+Then it also installs that ROS's wheels, and runs CMakeLists.txt to generate the interfaces.
 """
 
 import os
@@ -31,12 +30,12 @@ BUILD_ALSO = {
 
 def chosen_distro() -> str:
     """jazzy, kilted or none."""
-    host = sys.platform, platform.machine(), platform.python_implementation()
-    exist = host == ("linux", "x86_64", "CPython") and sys.version_info < (3, 15)
-    default = "jazzy" if exist and "ROS_DISTRO" not in os.environ else "none"
-    distro = os.environ.get("SAV_ROS_WHEELS", default).lower()
+    distro = os.environ.get("SAV_ROS_WHEELS", "").lower() or "none"
     if distro not in (*BUILD_ALSO, "none"):
         sys.exit(f"SAV_ROS_WHEELS is {distro!r}; it must be jazzy, kilted or none")
+    host = sys.platform, platform.machine(), platform.python_implementation()
+    if distro != "none" and (host != ("linux", "x86_64", "CPython") or sys.version_info >= (3, 15)):
+        sys.exit("ROS's wheels are for Python 3.10 to 3.14 on x86-64 Linux. See docs/install.md")
     return distro
 
 
@@ -52,7 +51,7 @@ class BuildInterfaces(build_ext):
         import ament_package
 
         if not (shutil.which("cmake") and shutil.which("c++") and shutil.which("make")):
-            sys.exit("ROS's interfaces need: apt install cmake g++ make (or SAV_ROS_WHEELS=none)")
+            sys.exit("ROS's interfaces need: apt install cmake g++ make")
         ros = Path(ament_package.__file__).parents[4]
         build = Path(self.build_temp).resolve() / "interfaces"
         shutil.rmtree(build, ignore_errors=True)  # its cache names an earlier build's environment
@@ -90,7 +89,7 @@ class BuildInterfaces(build_ext):
 
 DISTRO = chosen_distro()
 lines = (HERE / "requirements.txt").read_text().splitlines()
-requirements = ["numpy>=1.24", "opencv-python-headless>=4.6"]
+requirements = ["numpy>=1.23.5", "opencv-python-headless>=4.5.4"]
 requirements += [line for line in lines if not line.startswith("#")]
 with_ros = {}
 if DISTRO != "none":
@@ -104,9 +103,10 @@ if DISTRO != "none":
     }
 
 setup(
-    packages=find_packages(include=["sav_ros*"]),
+    packages=find_packages(include=["sav_ros", "sav_ros.*"]),
     package_dir={"": "."},  # keeps an editable install a plain .pth, which extend_path needs
-    package_data={"": ["*.npz", "*.xml", "templates/*.html"]},
+    package_data={"": ["**/*"]},
+    exclude_package_data={"": ["*.pyc"]},
     include_package_data=False,
     install_requires=requirements,
     **with_ros,
