@@ -11,6 +11,7 @@ __path__ = extend_path(__path__, __name__)
 
 # Imported on first use, so that `sav --help` does not wait for NumPy, OpenCV and Numba.
 _HOMES = {
+    "DepthCamera": "pipeline.depth_camera",
     "StereoMatcher": "stereo.matcher",
     "StereoResult": "stereo.result",
     "StereoRig": "geometry.rig",
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from sav_ros.matching.measurement import measure as measure
     from sav_ros.matching.planar import register_planar as register_planar
     from sav_ros.matching.points import match_points as match_points
+    from sav_ros.pipeline.depth_camera import DepthCamera as DepthCamera
     from sav_ros.stereo.matcher import StereoMatcher as StereoMatcher
     from sav_ros.stereo.result import StereoResult as StereoResult
 

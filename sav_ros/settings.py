@@ -53,24 +53,55 @@ def setting(
     return field(default=default, metadata={"rule": Rule(default, description, bounds, choices)})
 
 
+def group(kind: type[S]) -> S:
+    """Declare a field that holds another `Settings` class. Its settings keep their own names."""
+    return field(default_factory=kind, metadata={"group": kind})
+
+
 @dataclass(frozen=True)
 class Settings:
     """Base of the settings classes: every field is checked against its rule."""
 
     def __post_init__(self) -> None:
-        for name, rule in self.rules():
-            object.__setattr__(self, name, rule.checked(name, getattr(self, name)))
+        for item in fields(self):
+            if rule := item.metadata.get("rule"):
+                checked = rule.checked(item.name, getattr(self, item.name))
+                object.__setattr__(self, item.name, checked)
 
     @classmethod
     def rules(cls) -> Iterator[tuple[str, Rule]]:
-        """Each setting's name and rule."""
-        return ((item.name, item.metadata["rule"]) for item in fields(cls))
+        """Each setting's name and rule, once, those of its groups included."""
+        found: dict[str, Rule] = {}
+        for item in fields(cls):
+            kind = item.metadata.get("group")
+            found.update(kind.rules() if kind else {item.name: item.metadata["rule"]})
+        return iter(found.items())
+
+    def values(self) -> dict[str, Any]:
+        """Each setting's value by name, those of its groups included."""
+        found: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            found.update(value.values() if isinstance(value, Settings) else {name: value})
+        return found
 
     def part(self, kind: type[S]) -> S:
-        """The settings of one of this class's bases."""
-        return kind.picked_from(vars(self))
+        """Those of these settings that another class has."""
+        return kind.picked_from(self.values())
 
     @classmethod
     def picked_from(cls: type[S], values: Mapping[str, Any]) -> S:
         """Build from those of `values` that this class has."""
-        return cls(**{name: values[name] for name, _ in cls.rules() if name in values})
+        given = {}
+        for item in fields(cls):
+            if kind := item.metadata.get("group"):
+                given[item.name] = kind.picked_from(values)
+            elif item.name in values:
+                given[item.name] = values[item.name]
+        return cls(**given)
+
+    @classmethod
+    def named(cls: type[S], values: Mapping[str, Any]) -> S:
+        """Build from `values`, all of which must be settings of this class."""
+        if unknown := values.keys() - dict(cls.rules()):
+            raise SettingsError(f"there is no setting named {', '.join(sorted(unknown))}")
+        return cls.picked_from(values)

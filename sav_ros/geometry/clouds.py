@@ -9,6 +9,12 @@ from sav_ros.kernels.compiling import kernel
 
 # Of 3 x 3 pixels. A bar two pixels wide has six; a one-pixel seam between two surfaces has three.
 _LEAST_AGREEING = 5
+_VERTEX = np.dtype([("xyz", "<f4", 3), ("rgb", "u1", 3)])
+_PLY = (
+    "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
+    "property float x\nproperty float y\nproperty float z\n"
+    "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +52,15 @@ class Projection:
     def rays(self) -> Array:
         """3 x 3: rays @ (x, y, 1) * Z is a pixel's point in the camera's frame."""
         return (self.to_camera @ np.linalg.inv(self.matrix)).astype(np.float32)
+
+
+def ply_parts(points: Array, rgb: Array) -> tuple[bytes, Array]:
+    """A binary PLY file's header and body, from the finite ones of ... x 3 points and colours."""
+    chosen = np.flatnonzero(np.isfinite(points[..., 2]))
+    vertices = np.empty(len(chosen), _VERTEX)
+    vertices["xyz"] = points.reshape(-1, 3).take(chosen, axis=0)
+    vertices["rgb"] = rgb.reshape(-1, 3).take(chosen, axis=0)
+    return _PLY.format(len(vertices)).encode(), vertices.view(np.uint8)
 
 
 def load_kernels() -> None:

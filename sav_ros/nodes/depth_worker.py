@@ -7,25 +7,10 @@ from functools import partial
 
 from sav_ros.errors import SavError
 from sav_ros.pipeline.capture import Capture
-from sav_ros.pipeline.depth import DepthStream
+from sav_ros.pipeline.depth import DepthPipeline
 from sav_ros.pipeline.frame import DepthFrame
-from sav_ros.pipeline.preparation import Preparer
-from sav_ros.pipeline.settings import DepthSettings
 
 _PAUSE_SECONDS = 1.0
-
-
-class LivePipeline:
-    """Both halves of the pipeline, made from one set of settings and replaced together."""
-
-    def __init__(self, settings: DepthSettings) -> None:
-        self.settings = settings
-        self.prepare = Preparer(settings, live=True)
-        self.stream = DepthStream(settings)
-
-    def push(self, capture: Capture) -> list[DepthFrame]:
-        """The frames that this capture completes."""
-        return self.stream.push(self.prepare(capture))
 
 
 class DepthWorker:
@@ -33,7 +18,7 @@ class DepthWorker:
 
     def __init__(
         self,
-        pipeline: LivePipeline,
+        pipeline: DepthPipeline,
         deliver: Callable[[DepthFrame], None],
         fail: Callable[[str, str], None],
     ) -> None:
@@ -71,7 +56,7 @@ class DepthWorker:
             if self._stopping:
                 return
             if capture is None or used is not self.pipeline:
-                self._attempt(used.stream.flush)
+                self._attempt(used.flush)
                 used = self.pipeline
             if capture is not None:
                 self._attempt(partial(used.push, capture))
@@ -83,5 +68,5 @@ class DepthWorker:
         except SavError as error:
             self._fail(str(error), "")
         except Exception as error:
-            self.pipeline.prepare.reset()
+            self.pipeline.reset()
             self._fail(f"internal error: {error!r}", traceback.format_exc())

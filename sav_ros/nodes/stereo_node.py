@@ -12,7 +12,7 @@ from sav_ros.errors import InputError
 from sav_ros.images import Array, to_8_bits
 from sav_ros.matching.rig_health import RigReading, Verdict
 from sav_ros.nodes.camera import CameraInput
-from sav_ros.nodes.depth_worker import DepthWorker, LivePipeline
+from sav_ros.nodes.depth_worker import DepthWorker
 from sav_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from sav_ros.nodes.outputs import Outputs
 from sav_ros.nodes.parameters import Parameters
@@ -20,6 +20,7 @@ from sav_ros.nodes.process import OwningNode, every, run_node
 from sav_ros.nodes.settings import InputSettings, StereoNodeSettings
 from sav_ros.pipeline.capture import Capture
 from sav_ros.pipeline.decoding import image_of
+from sav_ros.pipeline.depth import DepthPipeline
 from sav_ros.pipeline.frame import DepthFrame
 from sav_ros.pipeline.settings import DepthSettings
 
@@ -36,7 +37,7 @@ class StereoNode(OwningNode):
         settings = self._options.settings
         if settings.threads:
             cv2.setNumThreads(settings.threads)
-        pipeline = LivePipeline(settings.part(DepthSettings))
+        pipeline = DepthPipeline(settings.part(DepthSettings), live=True)
         self._camera = CameraInput(self, settings.part(InputSettings), self._take)
         self._outputs, self._diagnostics = Outputs(self, settings), Diagnostics(self)
         self._latencies: deque[float] = deque()
@@ -54,7 +55,7 @@ class StereoNode(OwningNode):
         # Both are built before either is used, so that a refused change leaves no trace.
         pipeline, camera = self._worker.pipeline, self._camera
         if settings.part(DepthSettings) != pipeline.settings:
-            pipeline = LivePipeline(settings.part(DepthSettings))
+            pipeline = DepthPipeline(settings.part(DepthSettings), live=True)
         if settings.part(InputSettings) != camera.settings:
             camera = CameraInput(self, settings.part(InputSettings), self._take)
             self._camera.close()
@@ -62,7 +63,7 @@ class StereoNode(OwningNode):
         self._outputs.configure(settings)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._worker.pipeline.prepare.reset()
+        self._worker.pipeline.reset()
         response.success, response.message = True, "the next pair starts afresh"
         return response
 

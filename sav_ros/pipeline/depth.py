@@ -8,8 +8,10 @@ from math import floor
 
 import numpy as np
 
+from sav_ros.pipeline.capture import Capture
 from sav_ros.pipeline.frame import DepthFrame
-from sav_ros.pipeline.preparation import Rectified
+from sav_ros.pipeline.preparation import Preparer, Rectified
+from sav_ros.pipeline.settings import DepthSettings
 from sav_ros.stereo.matcher import StereoMatcher
 from sav_ros.stereo.model import Pair
 from sav_ros.stereo.result import StereoResult
@@ -70,6 +72,27 @@ class DepthStream:
         self._matcher.reset()
         self._waiting.clear()
         self._stretch = pair.stretch
+
+
+class DepthPipeline:
+    """Captures in, frames out, one at a time: what `stereo_node` and `DepthCamera` both run."""
+
+    def __init__(self, settings: DepthSettings, live: bool) -> None:
+        """If `live`, no frame waits for a check of the rig."""
+        self.settings = settings
+        self._prepare, self._stream = Preparer(settings, live), DepthStream(settings)
+
+    def push(self, capture: Capture) -> list[DepthFrame]:
+        """The frames that this capture completes."""
+        return self._stream.push(self._prepare(capture))
+
+    def flush(self) -> list[DepthFrame]:
+        """The frames that `push` still owes."""
+        return self._stream.flush()
+
+    def reset(self) -> None:
+        """Let the next capture start afresh. Any thread may call this."""
+        self._prepare.reset()
 
 
 def _nothing(pair: Rectified) -> DepthFrame:
