@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sav_ros.errors import InputError
+from sav_ros.errors import CalibrationError, InputError, SettingsError
 from sav_ros.geometry.lens import project, unproject
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array
 from sav_ros.kernels.compiling import kernel
 
 MAX_POINTS = 1_000_000
+_CURVE_POINTS = 256
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,34 @@ def triangulate(rig: StereoRig, left_points: object, right_points: object) -> Tr
         raise InputError(f"there are {len(left)} left points but {len(right)} right points")
     pose = np.column_stack([rig.rotation, rig.translation])
     return Triangulation(*_solve_all(rig.left.lens, rig.right.lens, pose, np.hstack([left, right])))
+
+
+def epipolar_curve(rig: StereoRig, pixel: object, source: str = "left") -> Array:
+    """K x 2 pixels of the other image at which a pixel of `source` could be seen, far to near.
+
+    `rig` must know its size. The curve ends at the image's edge, and K is 0 if it misses the image.
+    """
+    if source not in ("left", "right"):
+        raise SettingsError(f"source is {source!r}; it must be 'left' or 'right'")
+    if rig.size is None:
+        raise CalibrationError("the calibration states no image size: use rig.for_size")
+    given = checked_pixels(pixel, "pixel")
+    if len(given) != 1:
+        raise InputError(f"pixel must be one (x, y), not {len(given)}")
+    if source == "left":
+        other, far, near = rig.right, rig.left.rays(given) @ rig.rotation.T, rig.translation
+    else:
+        other, far = rig.left, rig.right.rays(given) @ rig.rotation
+        near = -rig.translation @ rig.rotation
+    shares = np.linspace(0, 1, _CURVE_POINTS)[:, None]
+    for _ in range(2):  # The whole ray, then only the part in view.
+        curve = other.project((1 - shares) * far + shares * near / rig.baseline)
+        seen = np.flatnonzero(((curve >= -0.5) & (curve <= np.array(rig.size) - 0.5)).all(axis=1))
+        if not len(seen):
+            break
+        ends = shares[np.clip([seen[0] - 1, seen[-1] + 1], 0, _CURVE_POINTS - 1)]
+        shares = np.linspace(*ends, _CURVE_POINTS)
+    return curve[seen]
 
 
 @kernel
@@ -113,7 +142,7 @@ def _inverse_depth(pose: Array, a: float, b: float, ray: tuple[float, float, flo
 
 @kernel
 def _pseudo_inverse(slope: Array, out: Array) -> None:
-    """out = (S S^T)^-1 S, by elimination: Numba's own linear algebra would need SciPy."""
+    """out = (S S^T)^-1 S, by elimination, which at this size is far quicker than LAPACK."""
     normal = np.zeros((3, 3))
     for j in range(4):
         for r in range(3):
