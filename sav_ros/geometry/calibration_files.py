@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -16,6 +17,7 @@ from sav_ros.errors import CalibrationError
 Document = dict[str, Any]
 
 MAX_BYTES = 4_000_000
+_MAX_MATLAB_VALUES = 100
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _FOLDER_LAYOUTS = (
     ("intrinsics.y*ml", "extrinsics.y*ml"),
@@ -27,7 +29,9 @@ _FOLDER_LAYOUTS = (
     ("*calib*.*",),
     ("stereo.y*ml",),
     ("ost.txt",),
-    ("camchain*.yaml",),
+    ("*camchain*.yaml",),
+    ("kalibr_imucam_chain.yaml",),
+    ("Calib_Results_stereo.mat",),
     ("*.conf",),
 )
 
@@ -60,18 +64,23 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def read_document(path: Path) -> Document:
-    """Parse npz, JSON, XML, YAML, or the plain text of KITTI, Middlebury, ZED and ROS's ost."""
+    """Parse npz, mat, JSON, XML, YAML, or the text of KITTI, Middlebury, ZED and ROS's ost."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise ValueError(f"a calibration is at most {MAX_BYTES} bytes")
-        parsed = _arrays(data) if data.startswith(b"PK") else _parsed(data.decode("utf-8-sig"))
+        if data.startswith((b"PK", b"MATLAB ")):
+            parsed = _arrays(data) if data.startswith(b"PK") else _variables(data)
+        else:
+            parsed = _parsed(data.decode("utf-8-sig"))
         return _plain(parsed) if isinstance(parsed, dict) else {}
     except OSError as error:
         raise CalibrationError(f"cannot read {path.name}: {error.strerror}") from error
     except UnicodeDecodeError as error:
-        raise CalibrationError(f"{path.name} is neither an npz file nor UTF-8 text") from error
+        raise CalibrationError(
+            f"{path.name} is not an npz file, a mat file or UTF-8 text"
+        ) from error
     except (ValueError, SyntaxError, RecursionError, yaml.YAMLError, zipfile.BadZipFile) as error:
         raise CalibrationError(f"cannot parse {path.name}: {error}") from error
 
@@ -81,6 +90,19 @@ def _arrays(data: bytes) -> Document:
         if sum(item.file_size for item in archive.zip.infolist()) > 100 * MAX_BYTES:
             raise ValueError(f"it unpacks to over {100 * MAX_BYTES} bytes")
         return dict(archive)
+
+
+def _variables(data: bytes) -> Document:
+    from scipy.io import matlab  # here, as it takes longer to import than all other formats
+
+    try:
+        listed = matlab.whosmat(io.BytesIO(data))
+        small = [name for name, shape, _ in listed if np.prod(shape) <= _MAX_MATLAB_VALUES]
+        return matlab.loadmat(io.BytesIO(data), variable_names=small, simplify_cells=True)
+    except NotImplementedError as error:
+        raise ValueError("it is in MATLAB's format 7.3; save it with -v7") from error
+    except (matlab.MatReadError, OSError, TypeError, LookupError, zlib.error) as error:
+        raise ValueError(f"it is a damaged mat file ({error})") from error
 
 
 def _parsed(text: str) -> Any:
@@ -96,8 +118,10 @@ def _parsed(text: str) -> Any:
     rows = [row for row in map(str.split, text.splitlines()) if row]
     if rows and all(len(row) == 12 and NUMBER.fullmatch(row[0]) for row in rows):
         return {f"p{index}": row for index, row in enumerate(rows)}
-    # OpenCV's first line is not YAML, and `ros2 topic echo` ends with a separator.
-    documents = yaml.load_all(re.sub(r"^%YAML.*", "", text).expandtabs(2), _Loader)
+    # OpenCV's first line is not YAML, and it needs no space after a key's colon.
+    text = re.sub(r"^%YAML.*", "", text).expandtabs(2)
+    text = re.sub(r'^( *[\w.]+:)(?=[-\d\["!])', r"\1 ", text, flags=re.MULTILINE)
+    documents = yaml.load_all(text, _Loader)  # `ros2 topic echo` ends with a separator
     return next(filter(None, documents), None)
 
 
@@ -131,10 +155,12 @@ def _ost(text: str) -> Document:
 
 
 def _plain(value: Any) -> Any:
-    """Lower the keys, unwrap {rows, cols, data} matrices, and split text that lists numbers."""
+    """Lower the keys, number listed mappings, unwrap {rows, cols, data}, and split numbers."""
     if isinstance(value, dict):
         fields = {str(key).lower(): _plain(item) for key, item in value.items()}
         return fields.get("data", fields)
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return {str(index): _plain(item) for index, item in enumerate(value)}
     if isinstance(value, str):
         words = value.split()
         return words if len(words) > 1 and NUMBER.fullmatch(words[0]) else value.strip()
