@@ -9,6 +9,7 @@ import numpy as np
 
 from sav_ros.errors import needs_extra
 from sav_ros.images import Array
+from sav_ros.stereo.runtime import open_session
 from sav_ros.stereo.stream.layout import STAGES
 from sav_ros.stereo.stream.weights import StreamWeights
 
@@ -19,16 +20,7 @@ _BAND_CELLS = 40_000
 
 def onnx_engines(weights: StreamWeights, threads: int) -> list[Engine]:
     """The int8 graphs."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Its plan for the second frame on would be a second copy of the working memory.
-    options.enable_mem_pattern = False
-    # Otherwise its idle threads keep spinning on the cores that the kernels need next.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    providers = ["CPUExecutionProvider"]
-    sessions = (onnxruntime.InferenceSession(g, options, providers) for g in weights.graphs)
+    sessions = (open_session(graph, threads) for graph in weights.graphs)
     return [
         partial(in_bands, partial(_run_session, session), stage.sight, _BAND_CELLS)
         for session, stage in zip(sessions, STAGES, strict=True)
