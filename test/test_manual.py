@@ -38,7 +38,7 @@ def test_the_commented_parameters_are_the_defaults():
     lines = re.findall(r"^ +# (\w+: \S+)$", (ROOT / "config/stereo.yaml").read_text(), re.MULTILINE)
     shown = yaml.safe_load("\n".join(lines))
     assert len(shown) > 5
-    assert shown.items() <= vars(StereoNodeSettings()).items()
+    assert shown.items() <= StereoNodeSettings().values().items()
 
 
 @pytest.mark.parametrize(
