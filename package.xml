@@ -24,6 +24,8 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>stereo_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <!-- Only keys that apt can install. install.sh puts the rest into a venv. -->
   <exec_depend>python3-numpy</exec_depend>
