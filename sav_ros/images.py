@@ -10,6 +10,7 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from sav_ros.errors import InputError
+from sav_ros.levels import Levels
 
 Array = NDArray[Any]
 
@@ -58,15 +59,17 @@ def to_rgba(image: Array) -> Array:
 
 
 def to_8_bits(*images: Array) -> list[Array]:
-    """Scale 16-bit views of one scene alike, by the bits in use: sensors often fill 10 or 12."""
-    bits = max((int(image.max()).bit_length() for image in images if image.itemsize > 1), default=0)
-    shift = max(bits - 8, 0)
-    return [image if image.itemsize == 1 else (image >> shift).astype(np.uint8) for image in images]
+    """Scale 16-bit views of one scene alike. A stream keeps its own `Levels`."""
+    return Levels()(*images)
 
 
-def decode_image(data: Array, name: str) -> Array:
-    """Grey or RGB, 8 or 16 bits, from the bytes of a PNG, JPEG or other picture file."""
-    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+def decode_image(data: Array, name: str, upright: bool = False) -> Array:
+    """Grey or RGB, 8 or 16 bits, from the bytes of a PNG, JPEG or other picture file.
+
+    With `upright` it is turned as its EXIF tag says, so that pixels are those a viewer shows.
+    """
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+    flags |= 0 if upright else cv2.IMREAD_IGNORE_ORIENTATION
     try:
         # A few kilobytes can unpack to gigabytes, so the size is read from the header first.
         with PIL.Image.open(BytesIO(data.tobytes())) as header:
@@ -82,9 +85,9 @@ def decode_image(data: Array, name: str) -> Array:
 
 
 def read_image(path: str | Path) -> Array:
-    """A picture file's own 8 or 16 bits."""
+    """A picture file's own 8 or 16 bits, upright."""
     try:
-        return decode_image(np.fromfile(path, np.uint8), str(path))
+        return decode_image(np.fromfile(path, np.uint8), str(path), upright=True)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 

@@ -4,6 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+import yaml
 from posters import poster
 
 from sav_ros.geometry.camera import CameraInfo
@@ -49,6 +50,36 @@ def infos(size=SIZE, cx_right=None):
         CameraInfo.ideal(np.array([[FOCAL, 0, x, tx], [0, FOCAL, cy, 0], [0, 0, 1, 0]]), size)
         for x, tx in ((cx, 0), (cx_right or cx, -FOCAL * BASELINE))
     ]
+
+
+def raw_camera(turns=((0.01, 0.02, 0.0), (-0.005, -0.01, 0.01))):
+    """Two distorted, turned cameras that rectify to `infos()`, and their views of the wall."""
+    k = np.array([[FOCAL * 1.1, 0, 163], [0, FOCAL * 1.1, 117], [0, 0, 1]])
+    d, cameras, views = np.array([-0.15, 0.02, 0, 0, 0]), [], []
+    pixels = np.mgrid[: SIZE[1], : SIZE[0]][::-1].reshape(2, -1).T.astype(np.float32)[:, None]
+    for info, view, turn in zip(infos(), wall(), turns, strict=True):
+        r = cv2.Rodrigues(np.array(turn, float))[0]
+        cameras.append(CameraInfo(k, d, "plumb_bob", r, info.p, SIZE))
+        seen = cv2.undistortPoints(pixels, k, d, R=r, P=info.k).reshape(*SIZE[::-1], 2)
+        views.append(cv2.remap(view, seen, None, cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT))
+    return cameras, views
+
+
+def write_ros(folder, cameras):
+    """As camera_calibration saves them. Returns the options that name the two files."""
+    paths = folder / "left.yaml", folder / "right.yaml"
+    for path, info in zip(paths, cameras, strict=True):
+        stated = dict(zip(("image_width", "image_height"), info.size, strict=True))
+        for name, values, rows in (
+            ("camera_matrix", info.k, 3),
+            ("distortion_coefficients", info.d, 1),
+            ("rectification_matrix", info.r, 3),
+            ("projection_matrix", info.p, 3),
+        ):
+            data = np.ravel(values).tolist()
+            stated[name] = {"rows": rows, "cols": len(data) // rows, "data": data}
+        path.write_text(yaml.safe_dump(stated | {"distortion_model": info.distortion_model}))
+    return "--calibration", paths[0], "--right-calibration", paths[1]
 
 
 def messages(library, stamp, views=None, cameras=None):

@@ -1,13 +1,14 @@
 """Publishing pairs as a camera driver does."""
 
+from dataclasses import replace
 from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
+from sav_ros.geometry.rectification import Optics
 from sav_ros.images import Array
 from sav_ros.nodes.messages import RosMessages
-from sav_ros.pipeline.capture import Optics
 from sav_ros.pipeline.sensor_messages import SensorMessages
 
 
@@ -24,6 +25,7 @@ class CameraOutput:
         """Publish one pair, with its calibration first."""
         header = self._make.header(stamp, frame_id)
         for publisher, info in zip(self._infos, optics.infos, strict=True):
-            publisher.publish(self._make.camera_info(header, info))
+            turned = replace(info, r=optics.rotation) if optics.rectified else info
+            publisher.publish(self._make.camera_info(header, turned))
         for publisher, image in zip(self.images, images, strict=True):
             publisher.publish(self._make.image(header, image))

@@ -97,7 +97,7 @@ class PointMatchNode(Node):
         else:
             capture = self._history.at(nanoseconds(frame.stamp))
         if self._held is None or self._held.capture is not capture:
-            self._held = HeldPair(capture, self._calibrator)
+            self._held = HeldPair(capture, self._calibrator, own_frame=True)
         return self._held
 
     @property

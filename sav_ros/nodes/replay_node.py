@@ -9,11 +9,12 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
 from sav_ros.errors import CalibrationError, SettingsError
+from sav_ros.geometry.rectification import Optics
 from sav_ros.nodes.camera_output import CameraOutput
 from sav_ros.nodes.parameters import Parameters
 from sav_ros.nodes.process import Finished, OwningNode, every, run_node
 from sav_ros.nodes.settings import ReplaySettings
-from sav_ros.pipeline.capture import Calibrator, Capture, Optics
+from sav_ros.pipeline.capture import Calibrator, Capture
 from sav_ros.pipeline.preparation import LONG_GAP
 from sav_ros.recordings.opening import open_recording
 
@@ -40,7 +41,7 @@ class ReplayNode(OwningNode):
         every(self, _TICK_SECONDS, lambda: next(self._steps))
 
     def _optics(self, capture: Capture) -> Optics:
-        optics = self._calibrator.optics(capture, capture.left.shape[1::-1])
+        optics = self._calibrator.optics(capture, capture.images())
         if optics is None:
             raise CalibrationError(f"{self._settings.bag} has no calibration: set calibration")
         return optics

@@ -20,10 +20,10 @@ _POLICIES = {
 }
 
 
-def resolved(node: Node, name: str) -> str:
-    """A topic's full name, after remapping."""
+def resolved(node: Node, name: str, remapped: bool = True) -> str:
+    """A topic's full name, after remapping or before."""
     try:
-        return node.resolve_topic_name(name)
+        return node.resolve_topic_name(name, only_expand=not remapped)
     except (InvalidTopicNameException, RuntimeError) as error:
         raise SettingsError(f"{name!r} is not a valid topic name") from error
 
@@ -33,6 +33,12 @@ def publishers_of(node: Node, topic: str) -> list[Any]:
     own = node.get_name(), node.get_namespace()
     found = node.get_publishers_info_by_topic(topic)
     return [each for each in found if (each.node_name, each.node_namespace) != own]
+
+
+def topics_of(node: Node, kind: Any) -> list[str]:
+    """The topics of a sensor_msgs type that other nodes publish."""
+    name, listed = f"sensor_msgs/msg/{kind.__name__}", node.get_topic_names_and_types()
+    return [topic for topic, kinds in listed if name in kinds and publishers_of(node, topic)]
 
 
 class Subscription:

@@ -1,19 +1,31 @@
 """One stereo pair as it arrives, and its calibration."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sav_ros.errors import CalibrationError, InputError
-from sav_ros.geometry.camera import Camera, CameraInfo, Size
-from sav_ros.geometry.clouds import Projection
-from sav_ros.geometry.rectification import Rectifier, rectification, rectified_rig
+from sav_ros.geometry.camera import CameraInfo, Size
+from sav_ros.geometry.rectification import Optics
 from sav_ros.geometry.rig import StereoRig
-from sav_ros.images import Array, checked_pair, size_text, to_8_bits
+from sav_ros.images import Array, checked_pair, size_text
+from sav_ros.levels import Levels
+from sav_ros.matching.rig_health.rawness import Rawness, judge_rawness
 from sav_ros.pipeline.decoding import camera_info_of, image_of
 from sav_ros.pipeline.settings import CalibrationSettings
+from sav_ros.pipeline.topics import looks_raw
+
+CROSSED_REMEDY = "if the frame's first half is the right camera, give --layout side_by_side_crossed"
+_RETRY = 10**9 // 5
+"""Nanoseconds between looks at pairs that show too little to tell raw from rectified."""
+
+
+class UndecidedError(CalibrationError):
+    """A pair does not show whether it is raw or rectified. A later one may."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,58 +40,45 @@ class Capture:
     """The same, or None where `left` holds both views side by side."""
     infos: tuple[Any, Any] | None = None
     """The two CameraInfo messages."""
-    raw: bool | None = False
-    """Whether the images need rectifying. None: only if the calibration has no rectified form."""
+    raw: bool | None = None
+    """Whether the source suggests that the images are raw. `Calibrator` decides."""
     frame_id: str = "left_camera_optical_frame"
     arrival: float = 0.0
     """`time.monotonic()` when a live pair was complete."""
-    rig: StereoRig | None = None
-    """The calibration that was stored with the images, where there are no `infos`."""
+    rig: StereoRig | Callable[[], StereoRig | None] | None = None
+    """The calibration stored with the images, or what reads it, where there are no `infos`."""
+    crossed: bool = False
+    """Whether the first half of a side-by-side image is the right view."""
 
-    def images(self) -> tuple[Array, Array]:
-        """Left and right: uint8, grey or RGB, of one size."""
+    def images(self, levels: Levels | None = None) -> tuple[Array, Array]:
+        """Left and right: uint8, grey or RGB, of one size. A stream passes its `levels`."""
+        levels = levels or Levels()
         if self.right is not None:
-            left, right = to_8_bits(image_of(self.left), image_of(self.right))
+            left, right = levels(image_of(self.left), image_of(self.right))
         else:
-            (both,) = to_8_bits(image_of(self.left))
+            (both,) = levels(image_of(self.left))
             if both.shape[1] % 2:
                 raise InputError(f"a side-by-side image of {size_text(both)} has no two halves")
-            left, right = np.hsplit(both, 2)
+            left, right = np.hsplit(both, 2)[:: -1 if self.crossed else 1]
         return checked_pair(left, right)
 
 
-class Optics:
-    """The geometry of one stream's images."""
+def rig_from(read: Callable[..., StereoRig], settings: CalibrationSettings) -> StereoRig:
+    """Call `StereoRig.load` or `from_camera_infos`, already given its source, as `settings` ask.
 
-    def __init__(self, rig: StereoRig) -> None:
-        self.rig = rig
-        """Describes the images as they arrive."""
-        self.infos = rectification(rig)
-        """Both cameras with the R and P that rectify them."""
-        left, right = (info.p for info in self.infos)
-        fx, fy, cx, cy = left[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
-        shift = cx - float(right[0, 2])
-        self.projection = Projection(fx, fy, cx, cy, rig.baseline, shift, self.infos[0].r.T)
-
-    @cached_property
-    def rectifiers(self) -> list[Rectifier]:
-        """Left and right. They pass images that are already rectified through."""
-        return [Rectifier(info) for info in self.infos]
-
-    @property
-    def rectified(self) -> bool:
-        """Whether the images arrive rectified."""
-        return all(each.is_identity for each in self.rectifiers)
-
-    def to_raw(self, side: int, pixels: Array) -> Array:
-        """N x 2 pixels of a rectified image, 0 left or 1 right, in the image as it arrives."""
-        info, camera = self.infos[side], (self.rig.left, self.rig.right)[side]
-        return camera.project(Camera.of(info.p[:, :3]).rays(pixels) @ info.r)
-
-    def to_rectified(self, side: int, pixels: Array) -> Array:
-        """The inverse of `to_raw`."""
-        info, camera = self.infos[side], (self.rig.left, self.rig.right)[side]
-        return Camera.of(info.p[:, :3]).project(camera.rays(pixels) @ info.r.T)
+    A crossed frame may have been calibrated as it is, or with its halves put right.
+    """
+    read = partial(read, units=settings.units, lens=settings.lens)
+    exchange = False
+    if settings.side_by_side:
+        with suppress(CalibrationError):
+            exchange = read(exchange=True) is not None
+    if exchange and not settings.crossed and not settings.baseline:
+        raise CalibrationError(
+            f"the calibration's cameras look swapped: {CROSSED_REMEDY}. Otherwise exchange the "
+            "two cameras' calibrations"
+        )
+    return read(baseline=settings.baseline, exchange=exchange and settings.crossed)
 
 
 class Calibrator:
@@ -90,32 +89,82 @@ class Calibrator:
         self._file = None
         if settings.calibration:
             paths = settings.calibration, settings.right_calibration or None
-            self._file = StereoRig.load(*paths, units=settings.units, baseline=settings.baseline)
-        self._last: tuple[object, Optics] | None = None
+            self._file = rig_from(partial(StereoRig.load, *paths), settings)
+        self._key: object = None
+        self._optics: Optics | None = None
+        self._rawness, self._looked = Rawness(None), 0
 
-    def optics(self, capture: Capture, size: Size) -> Optics | None:
-        """For images of (width, height). None if there is no calibration."""
-        source = self._file or capture.rig or tuple(map(camera_info_of, capture.infos or ()))
-        key = source, size, capture.raw
-        if source and (self._last is None or self._last[0] != key):
-            self._last = key, Optics(self._rig(*key))
-        return self._last[1] if source and self._last else None
+    def optics(self, capture: Capture, images: tuple[Array, Array]) -> Optics | None:
+        """For a capture and its decoded images. None if there is no calibration."""
+        stored = capture.rig() if callable(capture.rig) else capture.rig
+        source = self._file or stored or tuple(map(camera_info_of, capture.infos or ()))
+        if not source:
+            if self._settings.raw:
+                raise CalibrationError(
+                    "raw images need a calibration to rectify them; there is none"
+                )
+            return None
+        size = images[0].shape[1], images[0].shape[0]
+        key = source, size, capture.raw, capture.frame_id
+        due = not self._rawness.settled and abs(capture.stamp - self._looked) >= _RETRY
+        if key != self._key or due:
+            rawness, optics = self._resolve(source, size, images, capture)
+            if key != self._key or rawness.raw != self._rawness.raw:
+                self._optics = optics
+            self._key, self._rawness, self._looked = key, rawness, capture.stamp
+        return self._optics
+
+    def _resolve(
+        self,
+        source: StereoRig | tuple[CameraInfo, ...],
+        size: Size,
+        images: tuple[Array, Array],
+        capture: Capture,
+    ) -> tuple[Rawness, Optics]:
+        stated, expected = self._settings.raw, capture.raw
+        try:
+            raw = Optics(self._rig(source, size, rectified=False))
+            raw.rectifiers  # noqa: B018  They check the lenses.
+        except CalibrationError:
+            if stated or (stated is None and expected):
+                raise
+            # Rectified images need only P, whatever a driver has put in K, D and R.
+            raw = Optics(self._rig(source, size, rectified=True))
+        # Only a calibration that holds P says how somebody else rectified the images.
+        both_forms = raw.rig.infos is not None
+        if expected is None and not both_forms:
+            expected = True
+        found = judge_rawness(raw, *images, expected) if stated is None else Rawness(stated)
+        if found.raw is None:
+            layout = self._settings.images == "side_by_side"
+            raise UndecidedError(
+                f"the images may be raw or rectified, and distances depend on which: "
+                f"{found.evidence}. Give {'--layout side_by_side and ' * layout}--images raw or "
+                "--images rectified (for a node, the parameter images)"
+            )
+        if raw.rectified:
+            return found, raw
+        if not (found.raw or both_forms):
+            why = f" ({found.evidence})" if stated is None else ""
+            raise CalibrationError(
+                f"the images are taken as rectified{why}, but the calibration describes only the "
+                "raw cameras; give --images raw if they are raw, or the rectifier's calibration"
+            )
+        remark = ""
+        if stated is None and expected not in (None, found.raw):
+            kinds = ("rectified", "raw")
+            remark = f"the images are taken as {kinds[found.raw]}, not {kinds[not found.raw]}: "
+            remark += found.evidence
+        if found.raw:
+            return found, Optics(raw.rig, remark)
+        # image_proc's rectified images keep the raw camera's frame. Some drivers name another.
+        turned = None if looks_raw(capture.frame_id) is False else raw.rotation
+        return found, Optics(raw.rig.rectified(), remark, turned)
 
     def _rig(
-        self, source: StereoRig | tuple[CameraInfo, ...], size: Size, raw: bool | None
+        self, source: StereoRig | tuple[CameraInfo, ...], size: Size, rectified: bool
     ) -> StereoRig:
-        settings = self._settings
         if not isinstance(source, StereoRig):
-            return StereoRig.from_camera_infos(
-                *source, rectified=not raw, units=settings.units, baseline=settings.baseline
-            ).for_size(size)
-        rig = source.for_size(size)
-        if raw or (raw is None and rig.infos is None):
-            return rig
-        # Only a file that holds P says how somebody else rectified the images.
-        if rig.infos is None and not Optics(rig).rectified:
-            raise CalibrationError(
-                "the images are taken as rectified, but the calibration describes only the raw "
-                "cameras; set images to 'raw' if they are, or give the rectifier's calibration"
-            )
-        return rectified_rig(rig)
+            read = partial(StereoRig.from_camera_infos, *source, rectified=rectified)
+            source = rig_from(read, self._settings)
+        return source.for_size(size)

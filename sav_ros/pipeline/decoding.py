@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from rosbags.image.image import Format, ImageError, convert_color, to_cvtype
 
-from sav_ros.errors import CalibrationError, InputError
-from sav_ros.geometry.camera import CameraInfo, Size, numbers
+from sav_ros.errors import InputError
+from sav_ros.geometry.camera import CameraInfo
 from sav_ros.images import MAX_SIDE, Array, decode_image, read_image, size_text
 
 # The meaning that cv_bridge's users give to encodings that name only a type.
@@ -38,6 +38,8 @@ def image_of(message: Any) -> Array:
         original = message.format.partition(";")[0]
         mosaic = original.startswith("bayer") and image.ndim == 2
         return _coloured(image, original) if mosaic else image
+    if message.encoding == "nv24":
+        return _nv24(message)
     return _coloured(pixels_of(message), _PLAIN.get(message.encoding, message.encoding))
 
 
@@ -48,8 +50,7 @@ def pixels_of(message: Any) -> Array:
         _, layout, kind, channels = to_cvtype(message.encoding)
     except ImageError as error:
         raise InputError(f"the image encoding {message.encoding!r} is not supported") from error
-    if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE):
-        raise InputError(f"the image is {width} x {height}; a side must be 1 to {MAX_SIDE}")
+    _check_size(width, height)
     data, dtype = np.frombuffer(message.data, np.uint8), np.dtype(kind)
     rows = height * 3 // 2 if layout in (Format.YUV_NV12, Format.YUV_NV21) else height
     used = width * channels * dtype.itemsize
@@ -62,6 +63,27 @@ def pixels_of(message: Any) -> Array:
     values = packed.view(dtype.newbyteorder(">" if message.is_bigendian else "<"))
     shape = (rows, width) if channels == 1 else (rows, width, channels)
     return values.astype(dtype, copy=False).reshape(shape)
+
+
+def _check_size(width: int, height: int) -> None:
+    if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE):
+        raise InputError(f"the image is {width} x {height}; a side must be 1 to {MAX_SIDE}")
+
+
+def _nv24(message: Any) -> Array:
+    """A plane of Y, then one of U and V in turn, whose rows are twice as long."""
+    height, width, data = message.height, message.width, np.frombuffer(message.data, np.uint8)
+    _check_size(width, height)
+    # Drivers give `step` as the Y plane's, or as the sum of both.
+    step = message.step // 3 if len(data) == height * message.step else message.step
+    if step < width or len(data) < 3 * height * step:
+        raise InputError(
+            f"a {width} x {height} nv24 image has step {message.step} and {len(data)} bytes; it "
+            f"needs a step of at least {width}, and {3 * height * max(step, width)} bytes"
+        )
+    luma = data[: height * step].reshape(height, step)
+    chroma = data[height * step : 3 * height * step].reshape(height, step, 2)
+    return cv2.cvtColor(np.dstack([luma[:, :width], chroma[:, :width]]), cv2.COLOR_YUV2RGB)
 
 
 def _coloured(pixels: Array, encoding: str) -> Array:
@@ -81,25 +103,12 @@ def camera_info_of(message: Any) -> CameraInfo:
     names = "kdrp" if hasattr(message, "k") else "KDRP"
     k, d, r, p = (np.asarray(getattr(message, name), float).tobytes() for name in names)
     roi = message.roi
-    size = roi.width or message.width, roi.height or message.height
-    binning = message.binning_x or 1, message.binning_y or 1
-    offset = roi.x_offset, roi.y_offset
-    return _camera_info(k, d, r, p, message.distortion_model, size, offset, binning)
+    region = roi.x_offset, roi.y_offset, roi.width, roi.height
+    size, binning = (message.width, message.height), (message.binning_x, message.binning_y)
+    return _camera_info(k, d, r, p, message.distortion_model, size, region, binning)
 
 
 @lru_cache(maxsize=16)
-def _camera_info(
-    k: bytes, d: bytes, r: bytes, p: bytes, model: str, size: Size, offset: Size, binning: Size
-) -> CameraInfo:
-    intrinsics = numbers(np.frombuffer(k), "K", 3, 3)
-    projection = numbers(np.frombuffer(p), "P", 3, 4)
-    if not projection[0, 0]:
-        raise CalibrationError("camera_info has P[0] = 0: the camera is not calibrated")
-    crop = np.array([[1, 0, -offset[0]], [0, 1, -offset[1]], [0, 0, 1]])
-    change = np.diag([1 / binning[0], 1 / binning[1], 1]) @ crop
-    rotation = np.frombuffer(r) if any(r) else np.eye(3)
-    binned = size[0] // binning[0], size[1] // binning[1]
-    return CameraInfo(
-        change @ intrinsics, np.frombuffer(d), model, rotation, change @ projection,
-        binned if all(binned) else None,
-    )  # fmt: skip
+def _camera_info(k: bytes, d: bytes, r: bytes, p: bytes, model: str, *sensor: Any) -> CameraInfo:
+    intrinsics, distortion, rotation, projection = map(np.frombuffer, (k, d, r, p))
+    return CameraInfo.of_sensor(intrinsics, distortion, model, rotation, projection, *sensor)

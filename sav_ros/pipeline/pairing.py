@@ -8,6 +8,8 @@ from typing import Any
 from sav_ros.pipeline.settings import CameraSettings
 
 LEFT, RIGHT = 0, 1
+_ONE_MOMENT = 200_000
+"""Nanoseconds. Triggered sensors that are stamped one by one, as an OAK's are, differ by less."""
 
 
 class Pairer:
@@ -72,7 +74,7 @@ class Pairer:
 
     def _tolerance(self) -> float:
         if not self._settings.approximate_sync:
-            return 0
+            return _ONE_MOMENT
         # Within half a frame, no later image can be a better partner, so there is no need to wait.
         # Drops lengthen steps, so a frame is one of the shortest; the very shortest may be bursts.
         steps = [sorted(b - a for a, b in pairwise(stamps)) for stamps in self._recent]

@@ -1,21 +1,26 @@
 """From a capture to the pair that is matched: decode, rectify, shrink, check the rig."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import cv2
+import numpy as np
 
 from sav_ros.errors import CalibrationError, SettingsError
 from sav_ros.geometry.clouds import Projection
+from sav_ros.geometry.rectification import Optics
 from sav_ros.images import Array
+from sav_ros.levels import Levels
 from sav_ros.matching.rig_health import RigReading, realigned
-from sav_ros.pipeline.capture import Calibrator, Capture, Optics
+from sav_ros.pipeline.capture import CROSSED_REMEDY, Calibrator, Capture
 from sav_ros.pipeline.rig_watch import RigWatch
 from sav_ros.pipeline.settings import PairSettings
+from sav_ros.pipeline.side_watch import SideWatch, is_blank, sampled_rows
 from sav_ros.stereo.settings import MAX_RANGE
 
 LONG_GAP = 10**9
 """Nanoseconds between stamps after which the last frame is no guide to the next."""
+_OTHER_SCENE_GAP = 3 * LONG_GAP
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,12 @@ class Rectified:
         """x_left - x_right of a point at infinity."""
         return self.projection.infinity_shift if self.projection else 0.0
 
+    def to_matched(self, pixels: Array) -> Array:
+        """N x 2 pixels of the left image as it came, in `left`."""
+        if self.optics and not self.optics.rectified:
+            pixels = self.optics.to_rectified(0, pixels)
+        return (pixels + 0.5) * np.divide(self.left.shape[1::-1], self.full_left.shape[1::-1]) - 0.5
+
 
 class Preparer:
     """One stream. A jump in time, a long gap, a new size or calibration starts a new stretch."""
@@ -50,7 +61,9 @@ class Preparer:
         self._settings = settings
         self._calibrator = Calibrator(settings)
         self._watch = RigWatch(settings.correct_rows, live)
+        self._sides, self._levels = SideWatch(), Levels()
         self._geometry: object = None
+        self._blank = [False, False]
         self._stamp = self._stretch = self._resets = 0
 
     def reset(self) -> None:
@@ -58,35 +71,45 @@ class Preparer:
         self._resets += 1
 
     def __call__(self, capture: Capture) -> Rectified:
-        left, right = capture.images()
+        left, right = capture.images(self._levels)
+        rows = [sampled_rows(left), sampled_rows(right)]
         height, width = left.shape[:2]
         size = tuple(max(round(side / self._settings.downscale), 1) for side in (width, height))
-        optics, projection = self._calibrator.optics(capture, (width, height)), None
+        optics, projection = self._calibrator.optics(capture, (left, right)), None
         if optics:
             left, right = optics.rectifiers[0](left), optics.rectifiers[1](right)
             projection = optics.projection.scaled(size[0] / width, size[1] / height)
-        elif capture.raw:
-            raise CalibrationError("raw images need a calibration to rectify them; there is none")
         full_left = left
         if size != (width, height):
             left, right = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (left, right))
         limits = self._limits(size[0], projection)
 
-        geometry = optics, width, height, self._resets
-        if geometry != self._geometry:
-            self._watch.reset()
-        if geometry != self._geometry or not 0 < capture.stamp - self._stamp <= LONG_GAP:
-            self._stretch += 1
-        self._geometry, self._stamp = geometry, capture.stamp
+        self._follow(capture.stamp, (optics, width, height, self._resets), rows)
         # A negative min_disparity says that matches beyond infinity are expected, and no swap.
         shift = (projection.infinity_shift if projection else 0) + min(limits[0], 0)
-        health = self._watch.reading(left, right, shift, capture.stamp)
+        health = self._sides.fault(rows) or self._watch.reading(left, right, shift, capture.stamp)
+        if health.swapped and self._settings.side_by_side and not self._settings.crossed:
+            health = replace(health, message=f"{health.message}; {CROSSED_REMEDY}")
         if health.realign:
             right = realigned(right, health)
         stretch = self._stretch, health.usable
         return Rectified(
             capture, left, right, full_left, optics, projection, limits, health, stretch
         )
+
+    def _follow(self, stamp: int, geometry: object, rows: list[Array]) -> None:
+        """Forget whatever earlier pairs no longer say about this one."""
+        step, blank = stamp - self._stamp, list(map(is_blank, rows))
+        broken = geometry != self._geometry or not 0 < step <= LONG_GAP
+        self._stretch += broken
+        # Anything may have happened to a rig while its lens was covered.
+        if broken or blank != self._blank:
+            self._watch.reset()
+        if geometry != self._geometry:
+            self._sides.reset()
+        elif not 0 <= step < _OTHER_SCENE_GAP:
+            self._sides.skip()
+        self._geometry, self._stamp, self._blank = geometry, stamp, blank
 
     def _limits(self, width: int, projection: Projection | None) -> tuple[int, int]:
         low, nearest = self._settings.min_disparity, self._settings.min_depth

@@ -12,18 +12,43 @@ class CalibrationSettings(Settings):
 
     images: str = setting(
         "auto",
-        "What the camera gives. auto takes rectified images where there are any, else raw ones.",
+        "Whether the images are rectified. auto tells from the topic's name, the calibration and "
+        "the rows. side_by_side is auto with that layout.",
         choices=("auto", "rectified", "raw", "side_by_side"),
+    )
+    layout: str = setting(
+        "separate",
+        "One image a camera, or both views in one: left then right or, crossed, right then left.",
+        choices=("separate", "side_by_side", "side_by_side_crossed"),
     )
     calibration: str = setting("", "A calibration file or folder, used in place of camera_info.")
     right_calibration: str = setting("", "The right camera's file, where each has its own.")
-    units: str = setting("m", "The calibration's unit of length.", choices=("m", "cm", "mm", "in"))
+    units: str = setting(
+        "",
+        "The calibration's unit of length. Without it metres, and a baseline over 1 m is refused.",
+        choices=("", "m", "cm", "mm", "in"),
+    )
+    lens: str = setting(
+        "",
+        "The lens model, where the calibration names none or the wrong one.",
+        choices=("", "pinhole", "rational", "fisheye"),
+    )
     baseline: float = setting(0.0, "Metres; overrides the calibration's. 0 keeps it.", (0, 5))
 
     @property
     def raw(self) -> bool | None:
         """Whether the images need rectifying; None if that is left open."""
-        return None if self.images == "auto" else self.images != "rectified"
+        return {"raw": True, "rectified": False}.get(self.images)
+
+    @property
+    def side_by_side(self) -> bool:
+        """Whether one image holds both views."""
+        return self.layout != "separate" or self.images == "side_by_side"
+
+    @property
+    def crossed(self) -> bool:
+        """Whether its first half is the right view."""
+        return self.layout == "side_by_side_crossed"
 
 
 @dataclass(frozen=True)
@@ -53,12 +78,19 @@ class PairSettings(CameraSettings):
         0.0, "Metres; if not 0, sets the range so as to see things this near.", (0, 1000)
     )
     downscale: float = setting(1.0, "Divide width and height by this before matching.", (1, 16))
-    correct_rows: bool = setting(False, "Realign the rows of a knocked rig, and keep warning.")
+    correct_rows: bool = setting(
+        False, "Realign rows that are up to 8 px off. Up to 1.75 px they always are."
+    )
 
 
 @dataclass(frozen=True)
 class DepthSettings(ModelSettings, PairSettings):
     """Everything between the camera and a depth map."""
+
+    min_confidence: float = setting(0.0, "Pixels of lower confidence are invalid too.", (0, 1))
+    body_mask: str = setting(
+        "", "A picture like the left image, white where the robot sees itself."
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Picture files as a recording: left/ and right/, one pair, or KITTI's, EuRoC's or Middlebury's."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -9,8 +11,16 @@ from pathlib import Path
 from sav_ros.errors import InputError
 from sav_ros.geometry.calibration_files import calibration_in
 from sav_ros.geometry.rig import StereoRig
-from sav_ros.pipeline.capture import Capture
+from sav_ros.pipeline.capture import Capture, rig_from
 from sav_ros.recordings.maps import StoredMap
+from sav_ros.recordings.picture_names import (
+    by_frame,
+    by_side,
+    frame_name,
+    natural_order,
+    paired,
+    times_of,
+)
 from sav_ros.recordings.recording import TRUTH, Recording, Sample
 from sav_ros.recordings.settings import RecordingSettings
 
@@ -30,7 +40,6 @@ _LAYOUTS: tuple[tuple[str, str, str, tuple[int, int] | None], ...] = (
     ("cam0/data", "cam1/data", "disp", None),
 )
 _SCENES = ("left", "right", "disp"), ("im0", "im1", "disp0gt"), ("im0", "im1", "disp0")
-_SIDE = re.compile(r"(?<![a-z])(left|right|disp|cam[01]|[lr]cam|[lr])(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class _Files:
 
 
 class FolderRecording(Recording):
-    """Frames are 1/30 s apart, unless their names are nanoseconds or KITTI's times.txt is there."""
+    """Frames are 1/30 s apart, unless their names hold times or KITTI's times.txt is there."""
 
     def __init__(self, paths: list[Path], settings: RecordingSettings) -> None:
         super().__init__(" and ".join(map(str, paths)), settings)
@@ -58,14 +67,17 @@ class FolderRecording(Recording):
         spans = self.spans
         for index, stamp in enumerate(self._stamps):
             if any(start <= stamp - self._stamps[0] < stop for start, stop in spans):
-                yield self.sample(index)
+                yield self._sample(index)
 
-    def sample(self, index: int) -> Sample:
-        """Any one pair."""
+    @property
+    def indices(self) -> Sequence[int]:
+        return range(self.length)
+
+    def _sample(self, index: int) -> Sample:
         files, settings = self.files[index], self.settings
-        rig = None if settings.calibration or not files.home else self._rig_in(files.home)
-        raw = settings.raw and bool(rig or settings.calibration or settings.images == "raw")
-        capture = Capture(self._stamps[index], files.left, files.right, raw=raw, rig=rig)
+        rig = None if settings.calibration or not files.home else partial(self._rig_in, files.home)
+        stamp = self._stamps[index]
+        capture = Capture(stamp, files.left, files.right, rig=rig, crossed=settings.crossed)
         maps = {TRUTH: partial(StoredMap.from_file, files.truth)} if files.truth else {}
         return Sample(index, capture, files.left.name, maps)
 
@@ -73,20 +85,23 @@ class FolderRecording(Recording):
         found = calibration_in(home)
         if not found and self._cameras:  # KITTI keeps a day's calibration beside its drives
             found = list(home.resolve().parent.glob("calib_cam_to_cam.txt"))
-        options = {"units": self.settings.units, "baseline": self.settings.baseline}
-        return StereoRig.load(*found, cameras=self._cameras, **options) if found else None  # type: ignore[arg-type]
+        read = partial(StereoRig.load, *found, cameras=self._cameras)
+        return rig_from(read, self.settings) if found else None
 
     def _listed(self, first: Path, second: Path | None = None) -> list[_Files]:
         if second and first.is_dir():
-            return self._paired(first, second, None, None)
+            return self._paired(pictures_in(first), pictures_in(second), None, None)
         if second or first.is_file():
             return [_Files(first, second)]
         for *names, self._cameras in _LAYOUTS:
             left, right, truth = (_inside(first, name) for name in names)
             if left and right:
-                return self._paired(left, right, truth, first)
-        if self.settings.images == "side_by_side" and (found := pictures_in(first)):
+                return self._paired(pictures_in(left), pictures_in(right), truth, first)
+        self._cameras = None
+        if self.settings.side_by_side and (found := pictures_in(first)):
             return [_Files(path, None, None, first) for path in found]
+        if not _scene(first) and all(sides := by_side(pictures_in(first))):
+            return self._paired(*sides, None, first)
         homes = [first] if _scene(first) else sorted(filter(Path.is_dir, first.iterdir()))
         if scenes := list(filter(None, map(_scene, homes))):
             return scenes
@@ -96,20 +111,27 @@ class FolderRecording(Recording):
         )
 
     def _paired(
-        self, left: Path, right: Path, truth: Path | None, home: Path | None
+        self, lefts: list[Path], rights: list[Path], truth: Path | None, home: Path | None
     ) -> list[_Files]:
-        lefts, rights = _by_key(pictures_in(left)), _by_key(pictures_in(right))
-        truths = _by_key(pictures_in(truth, _MAPS)) if truth else {}
-        pairs = [_Files(p, rights[k], truths.get(k), home) for k, p in lefts.items() if k in rights]
+        pairs = paired(lefts, rights, self.settings.approximate_sync)
         if not pairs:
+            timed = "; if the cameras ran free, give --approximate-sync" if times_of(lefts) else ""
             raise InputError(
-                f"no picture of the {len(lefts)} in {left} has a partner of the same name among "
-                f"the {len(rights)} in {right}"
+                f"no picture of the {len(lefts)} left ones in {self.name} has a partner of the "
+                f"same name, frame number or time among the {len(rights)} right ones{timed}"
             )
-        if lone := [(lefts | rights)[key].name for key in sorted(lefts.keys() ^ rights.keys())]:
+        if lone := sorted({*lefts, *rights}.difference(*zip(*pairs, strict=True))):
             self.counts["unpaired_images"] = len(lone)
-            self.note(f"{len(lone)} pictures have no partner and were left out, such as {lone[0]}")
-        return pairs
+            self.note(
+                f"{len(lone)} pictures have no partner and were left out, such as {lone[0].name}"
+            )
+        if truth and _is_our_result(truth):
+            self.note(f"{truth} was written by `sav run`, so it is not taken for truth")
+            truth = None
+        truths = by_frame(pictures_in(truth, _MAPS)) if truth else {}
+        if times := times_of([left for left, _ in pairs]):
+            pairs.sort(key=lambda pair: times[pair[0]])
+        return [_Files(left, right, truths.get(frame_name(left)), home) for left, right in pairs]
 
 
 def pictures_in(folder: Path, suffixes: tuple[str, ...] = PICTURES) -> list[Path]:
@@ -118,20 +140,15 @@ def pictures_in(folder: Path, suffixes: tuple[str, ...] = PICTURES) -> list[Path
     return sorted(found, key=lambda path: natural_order(path.name))
 
 
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that reads digits as numbers."""
-    parts = re.split(r"(\d+)", name.lower())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def _by_key(paths: list[Path]) -> dict[str, Path]:
-    """By name, less the suffix and any word that tells the side."""
-    keyed: dict[str, Path] = {}
-    for path in paths:
-        key = _SIDE.sub("", path.stem.lower()).strip("_-. ")
-        if keyed.setdefault(key, path) != path:
-            raise InputError(f"{keyed[key]} and {path.name} name the same frame; keep one")
-    return keyed
+def _is_our_result(folder: Path) -> bool:
+    """Whether `sav run` wrote this folder of maps, going by the files that it leaves beside it."""
+    beside = folder.resolve().parent
+    with suppress(OSError, ValueError, TypeError):
+        if {"format", "input", "complete"} <= set(json.loads((beside / "run.json").read_bytes())):
+            return True
+    with suppress(OSError), (beside / "frames.csv").open("rb") as table:
+        return b"index,stamp_ns,source,valid_percent" in table.readline(200)
+    return False
 
 
 def _inside(folder: Path, name: str) -> Path | None:
@@ -153,12 +170,13 @@ def _scene(folder: Path) -> _Files | None:
 
 def _stamps(files: list[_Files]) -> list[int]:
     names, home = [each.left.stem for each in files], files[0].home
-    if all(re.fullmatch(r"\d{16,19}", name) for name in names):
-        return list(map(int, names))
+    times = list(times_of([each.left for each in files]).values())
+    if times and times == sorted(times):
+        return times
     if home and (home / "times.txt").exists() and all(map(str.isdecimal, names)):
         try:
-            times = (home / "times.txt").read_text("utf-8-sig").split()
-            return [round(float(times[int(name)]) * 1e9) for name in names]
+            lines = (home / "times.txt").read_text("utf-8-sig").split()
+            return [round(float(lines[int(name)]) * 1e9) for name in names]
         except (IndexError, ValueError, OverflowError) as error:
             raise InputError(f"{home / 'times.txt'} lacks a time in seconds for a frame") from error
     benchmark = all(re.fullmatch(r"\d{6}_1[01]", name) for name in names)

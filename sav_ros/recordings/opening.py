@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sav_ros.errors import InputError
+from sav_ros.recordings.bags.parts import storage_files
 from sav_ros.recordings.folders import PICTURES, FolderRecording, pictures_in
+from sav_ros.recordings.picture_names import by_side
 from sav_ros.recordings.recording import Recording
 from sav_ros.recordings.settings import RecordingSettings
 from sav_ros.recordings.videos import VIDEOS, VideoRecording
@@ -14,10 +16,9 @@ def is_one_view(path: Path) -> bool:
     """Whether it is a video, a picture or a folder of nothing but frames: half of a recording."""
     if not path.is_dir():
         return path.suffix.lower() in VIDEOS + PICTURES
-    names = {picture.stem.lower() for picture in pictures_in(path)}
-    return (
-        bool(names) and not names & {"right", "im1"} and not any(map(Path.is_dir, path.iterdir()))
-    )
+    pictures = pictures_in(path)
+    both = all(by_side(pictures)) or any(each.stem.lower() == "im1" for each in pictures)
+    return bool(pictures) and not both and not any(map(Path.is_dir, path.iterdir()))
 
 
 def open_recording(
@@ -43,10 +44,12 @@ def open_recording(
         raise InputError(f"{paths[0]} is not a bag, so it has no topic {next(iter(maps.values()))}")
     if len(paths) == 2 and paths[0].samefile(paths[1]):
         raise InputError(f"{paths[0]} is given as both the left and the right view")
-    if len(paths) == 1 and kinds != {"folder"} and settings.images != "side_by_side":
+    if len(paths) == 2 and settings.side_by_side:
+        raise InputError(f"{paths[0]} and {paths[1]} are two views, so they are not side by side")
+    if len(paths) == 1 and kinds != {"folder"} and not settings.side_by_side:
         raise InputError(
             f"{paths[0]} is one {kinds.pop()}: give the right camera's too or, if it holds both "
-            "views, --images side_by_side"
+            "views, --layout side_by_side"
         )
     return (VideoRecording if kinds == {"video"} else FolderRecording)(paths, settings)
 
@@ -54,8 +57,6 @@ def open_recording(
 def _kind(path: Path) -> str:
     if path.is_file() and path.suffix.lower() in VIDEOS + PICTURES:
         return "video" if path.suffix.lower() in VIDEOS else "picture"
-    from sav_ros.recordings.bags.files import storage_files
-
     if storage_files(path):
         return "bag"
     if path.is_file():

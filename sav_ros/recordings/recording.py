@@ -1,14 +1,15 @@
 """What bags, folders and videos have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from math import ceil, inf
 
 from sav_ros.errors import InputError
+from sav_ros.levels import Levels
 from sav_ros.matching.rig_health import Verdict
-from sav_ros.pipeline.capture import Capture
+from sav_ros.pipeline.capture import Capture, UndecidedError
 from sav_ros.pipeline.preparation import Preparer, Rectified
 from sav_ros.pipeline.settings import PairSettings
 from sav_ros.recordings.maps import StoredMap
@@ -19,6 +20,7 @@ Span = tuple[float, float]
 
 TRUTH = "truth"
 _MAX_NOTES = 20
+_MAX_UNDECIDED = 150
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,28 @@ class Recording(ABC):
     def samples(self) -> Iterator[Sample]:
         """The pairs within `spans`, in order. Their images may still have to be decoded."""
 
+    @property
+    @abstractmethod
+    def indices(self) -> Sequence[int]:
+        """The `Sample.index` of every pair of the whole recording, in order."""
+
+    def sample(self, index: int) -> Sample:
+        """Any one pair, whatever `spans` are. A bag's has no maps. It is not thread-safe."""
+        indices = self.indices
+        if index not in indices:
+            held = f"its pairs are {indices[0]} to {indices[-1]}" if indices else "it has none"
+            raise InputError(f"{self.name} has no pair {index}: {held}")
+        return self._sample(index)
+
+    @abstractmethod
+    def _sample(self, index: int) -> Sample: ...
+
     def decoded(self) -> Iterator[Sample]:
         """Those that can be decoded, with arrays for images. Having none is an error."""
-        found, reason = False, f"it lasts {self.duration / 1e9:.3g} s"
+        found, levels, reason = False, Levels(), f"it lasts {self.duration / 1e9:.3g} s"
         for sample in self.samples():
             try:
-                left, right = sample.capture.images()
+                left, right = sample.capture.images(levels)
             except InputError as error:
                 reason = str(error)
                 self.counts["bad_pairs"] += 1
@@ -72,12 +90,25 @@ class Recording(ABC):
 
     def prepared(self, settings: PairSettings) -> Iterator[tuple[Sample, Rectified]]:
         """Those of `decoded`, each with the pair to match. Faults of the rig are noted."""
-        prepare = Preparer(settings)
+        prepare, found = Preparer(settings), False
+        undecided: list[UndecidedError] = []
         for sample in self.decoded():
-            pair = prepare(sample.capture)
-            if pair.health.verdict in (Verdict.NEEDS_CALIBRATING, Verdict.RUINS_MATCHING):
+            try:
+                pair, found = prepare(sample.capture), True
+            except UndecidedError as error:  # the lens may still be covered
+                undecided.append(error.with_traceback(None))
+                if len(undecided) == _MAX_UNDECIDED:
+                    raise
+                self.counts["bad_pairs"] += 1
+                self.note(f"pairs from {sample.index} were skipped: {error}", UndecidedError)
+                continue
+            if pair.optics and pair.optics.remark:
+                self.note(pair.optics.remark)
+            if pair.health.verdict not in (Verdict.FINE, Verdict.TOO_FEW_FEATURES):
                 self.note(f"at pair {sample.index}, {pair.health.message}", pair.health.verdict)
             yield sample, pair
+        if not found:
+            raise undecided[-1]
 
     @property
     def spans(self) -> list[Span]:

@@ -30,6 +30,10 @@ class ResultSettings(CloudSettings):
     """What `sav run` writes beside disparity."""
 
     pfm: bool = setting(False, "Write disparity as PFM, not as 16-bit PNG.")
+    depth: bool = setting(
+        False, "Also write depth, as 16-bit PNG in millimetres or, with pfm, in metres."
+    )
+    rectified: bool = setting(False, "Also write the rectified images.")
     video: bool = setting(False, "Also write preview.mp4.")
     ply: bool = setting(False, "Also write coloured clouds.")
     bag: bool = setting(False, "Also write an MCAP bag, under the original stamps.")

@@ -1,19 +1,23 @@
 """Two videos, or one that holds both views side by side, as a recording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import cv2
 
 from sav_ros.errors import InputError
-from sav_ros.images import MAX_SIDE
+from sav_ros.images import MAX_SIDE, Array
 from sav_ros.pipeline.capture import Capture
 from sav_ros.recordings.recording import Recording, Sample
 from sav_ros.recordings.settings import RecordingSettings
 
 VIDEOS = ".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".webm", ".wmv", ".mts"
+_NEAR = 30
+"""Frames ahead that are reached sooner by decoding than by seeking."""
+_CLOCK_MS = 1.0
 
 
 class VideoRecording(Recording):
@@ -44,8 +48,7 @@ class VideoRecording(Recording):
             self.note(f"{lone} frames have no partner in the other video and were left out")
 
     def samples(self) -> Iterator[Sample]:
-        spans, settings = self.spans, self.settings
-        raw = settings.raw and bool(settings.calibration or settings.images == "raw")
+        spans = self.spans
         with ExitStack() as stack:
             videos = [_opened(path, stack) for path in self._paths]
             # Seeking can land on a neighbouring frame, so every frame is passed in turn.
@@ -58,11 +61,71 @@ class VideoRecording(Recording):
                 if not all(video.grab() for video in videos):
                     break
                 if any(start <= stamp < stop for start, stop in spans):
-                    views = [cv2.cvtColor(v.retrieve()[1], cv2.COLOR_BGR2RGB) for v in videos]
-                    right = views[1] if len(views) == 2 else None
-                    yield Sample(index, Capture(stamp, views[0], right, raw=raw))
+                    yield self._of(index, list(map(_retrieved, videos)))
         if (lost := self._skips[0] + self.length - index) > 1:
             self.note(f"the video ends early: its last {lost} frames cannot be decoded")
+
+    @property
+    def indices(self) -> Sequence[int]:
+        return range(self._skips[0], self._skips[0] + self.length)
+
+    def _sample(self, index: int) -> Sample:
+        numbers = (index - self._skips[0] + skip for skip in self._skips)
+        return self._of(
+            index, [each.frame(n) for each, n in zip(self._seekers, numbers, strict=True)]
+        )
+
+    @cached_property
+    def _seekers(self) -> list["_Seeker"]:
+        return [_Seeker(path, self._resources) for path in self._paths]
+
+    def _of(self, index: int, views: list[Array]) -> Sample:
+        stamp, right = round(index * 1e9 / self.rate), views[1] if len(views) == 2 else None
+        return Sample(index, Capture(stamp, views[0], right, crossed=self.settings.crossed))
+
+
+class _Seeker:
+    """Any frame of a video, by the number that reading from the start would give it."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self._path, self._video = path, _opened(path, stack)
+        self._period = 1000 / self._video.get(cv2.CAP_PROP_FPS)
+        self._at = -1
+        # OpenCV seeks by time, which gives a frame's number only while the rate is even.
+        self._even = True
+        self._step_to(0)
+
+    def frame(self, number: int) -> Array:
+        """RGB."""
+        if self._even and not 0 <= number - self._at <= _NEAR:
+            self._video.set(cv2.CAP_PROP_POS_FRAMES, number)
+            self._at = number
+            self._even = self._video.grab() and self._on_time()
+            if not self._even:
+                self._rewind()
+        elif number < self._at:
+            self._rewind()
+        self._step_to(number)
+        return _retrieved(self._video)
+
+    def _step_to(self, number: int) -> None:
+        while self._at < number:
+            if not self._video.grab():
+                self._rewind()
+                raise InputError(f"{self._path} ends early: frame {number} cannot be decoded")
+            self._at += 1
+            self._even &= self._on_time()
+
+    def _on_time(self) -> bool:
+        return abs(self._video.get(cv2.CAP_PROP_POS_MSEC) - self._at * self._period) < _CLOCK_MS
+
+    def _rewind(self) -> None:
+        self._video.open(str(self._path.resolve()))
+        self._at = -1
+
+
+def _retrieved(video: cv2.VideoCapture) -> Array:
+    return cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB)
 
 
 def _opened(path: Path, stack: ExitStack) -> cv2.VideoCapture:

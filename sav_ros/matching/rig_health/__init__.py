@@ -13,23 +13,26 @@ from sav_ros.matching.rig_health.sparse_stereo import sparse_matches
 
 # Limits in pixels, for images up to _BASE_WIDTH wide; they grow in step with wider ones.
 _BASE_WIDTH = 1280
-_WARNING_PX = 0.5
+WARNING_PX = 0.5
 _RUINOUS_PX = 1.75
-_CORRECTABLE_PX = 8.0
+CORRECTABLE_PX = 8.0
 _CORRECTED_PX = 1.0
 _BEYOND_INFINITY_PX = 2.0
+_FIT_SCALE_PX = 0.1
 
-_MIN_MATCHES = 20
+MIN_MATCHES = 20
 _SWAPPED_SHARE = 0.4
 
 
 class Verdict(Enum):
-    """What a reading means for depth. Only `RUINS_MATCHING` is a reason to stop."""
+    """What a reading means for depth. The last three stop it. A stream alone shows the last two."""
 
     FINE = "fine"
     TOO_FEW_FEATURES = "too few features"
     NEEDS_CALIBRATING = "needs calibrating"
     RUINS_MATCHING = "ruins matching"
+    FROZEN = "frozen"
+    DUPLICATED = "duplicated"
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class RigReading:
     @property
     def usable(self) -> bool:
         """Whether depth from this rig may be published."""
-        return self.verdict is not Verdict.RUINS_MATCHING
+        return self.verdict not in (Verdict.RUINS_MATCHING, Verdict.FROZEN, Verdict.DUPLICATED)
 
 
 def check_rig(
@@ -64,25 +67,26 @@ def check_rig(
     """Judge a rectified pair, as it arrives: never pass a right image that is already realigned.
 
     `infinity_shift` is x_left - x_right of a point at infinity, cx_left - cx_right, in pixels.
-    With `correct_rows`, a misalignment that `realigned` can undo is only a warning.
+    A slight misalignment that `realigned` can undo sets `realign`. With `correct_rows`, so does
+    one that would ruin matching, and it is then only a warning.
     """
     left, right = checked_pair(left, right)
     if not isfinite(infinity_shift):
         raise InputError(f"the shift of infinity is {infinity_shift}; it must be a finite number")
     width = left.shape[1]
-    unit = max(width / _BASE_WIDTH, 1)
+    unit = pixel_unit(width)
     in_left, in_right = sparse_matches(left, right, infinity_shift)
-    if len(in_left) < _MIN_MATCHES:
+    if len(in_left) < MIN_MATCHES:
         message = f"too few features to check the rig: {len(in_left)} left-right matches"
         return RigReading(Verdict.TOO_FEW_FEATURES, message, len(in_left))
     drop = in_right[:, 1] - in_left[:, 1]
-    offset, slope, residual = _fit_line(in_right[:, 0] - (width - 1) / 2, drop)
+    offset, slope, residual = row_fit(in_right[:, 0], drop, width)
     roll = degrees(np.arctan(slope))
     misalignment = hypot(offset, slope * width / np.sqrt(12), residual)
 
     disparity = in_left[:, 0] - in_right[:, 0] - infinity_shift
     beyond = float(np.mean(disparity < -_BEYOND_INFINITY_PX * unit))
-    correctable = misalignment < _CORRECTABLE_PX * unit and residual < _CORRECTED_PX * unit
+    correctable = misalignment < CORRECTABLE_PX * unit and residual < _CORRECTED_PX * unit
     # Features bunched in one part of the image can suggest a roll that they do not show.
     seen = float(np.percentile(np.abs(drop), 75))
     ruinous = min(misalignment, seen) > _RUINOUS_PX * unit
@@ -96,9 +100,9 @@ def check_rig(
             f"the left and right images look swapped: {beyond:.0%} of {len(drop)} matches lie "
             "beyond infinity; exchange them or, if they are right, calibrate the rig again"
         )
-    elif min(misalignment, seen) < _WARNING_PX * unit:
+    elif min(misalignment, seen) < WARNING_PX * unit:
         verdict, message = Verdict.FINE, f"the rows line up within {misalignment:.1f} px"
-    elif correct_rows and correctable:
+    elif correctable and (correct_rows if ruinous else residual < seen / 2):
         verdict, realign = Verdict.NEEDS_CALIBRATING, True
         message = (
             f"the rows are misaligned {amount} and are being realigned; the rig needs "
@@ -130,15 +134,19 @@ def realigned(right: Array, reading: RigReading) -> Array:
     return cv2.warpAffine(right, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE)
 
 
-def _fit_line(x: Array, y: Array) -> tuple[float, float, float]:
-    """Offset, slope and median residual of the line that most points follow."""
-    i, j = np.random.default_rng(0).integers(len(x), size=(2, 1000))
-    apart = np.abs(x[i] - x[j]) > np.ptp(x) / 8
-    slope = np.median((y[i] - y[j])[apart] / (x[i] - x[j])[apart]) if apart.any() else 0.0
-    offset = np.median(y - slope * x)
-    design = np.column_stack([np.ones(len(x)), x])
-    for _ in range(5):
-        error = np.abs(y - offset - slope * x)
-        root_weight = (1 - (error / max(5 * np.median(error), 0.3)) ** 2).clip(0)
-        offset, slope = np.linalg.lstsq(design * root_weight[:, None], y * root_weight, None)[0]
-    return float(offset), float(slope), float(np.median(np.abs(y - offset - slope * x)))
+def pixel_unit(width: int) -> float:
+    """What the limits in pixels are multiplied by, for images of this width."""
+    return max(width / _BASE_WIDTH, 1)
+
+
+def row_fit(x: Array, drop: Array, width: int) -> tuple[float, float, float]:
+    """The line that most row errors follow along x: its middle value, slope and median residual."""
+    x = x - (width - 1) / 2
+    offset, slope = np.median(drop), 0.0
+    # A roll that was read from one narrow part of the image would harm the rest.
+    if np.ptp(np.percentile(x, [5, 95])) > width / 5:
+        points = np.column_stack([x, drop]).astype(np.float32)
+        dx, dy, x0, y0 = cv2.fitLine(points, cv2.DIST_HUBER, _FIT_SCALE_PX, 1e-3, 1e-5).ravel()
+        slope = dy / dx
+        offset = y0 - slope * x0
+    return float(offset), float(slope), float(np.median(np.abs(drop - offset - slope * x)))

@@ -1,6 +1,5 @@
 """A bag's storage files as one run of messages. metadata.yaml is not needed."""
 
-import re
 import shutil
 import sqlite3
 import sys
@@ -16,32 +15,16 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from sav_ros.errors import InputError
+from sav_ros.recordings.bags.parts import NAME, held_parts, listed_files, part_name, storage_files
 from sav_ros.recordings.bags.salvage import SCANNERS
-from sav_ros.recordings.folders import natural_order
+from sav_ros.recordings.bags.undefined import INDEXERS, Index, Raw
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-Raw = tuple[str, int, bytes]
-"""A message's topic, time of recording in nanoseconds, and serialised bytes."""
-
-_NAME = re.compile(r".*?(?:_(\d+))?(\.mcap|\.db3|\.bag)(\.zstd|\.active)?", re.IGNORECASE)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-
-
-def storage_files(path: Path) -> list[Path]:
-    """The files of the bag at `path`, in order. Empty if it is no bag."""
-    if path.name == "metadata.yaml":
-        path = path.parent
-    names = sorted(path.iterdir(), key=lambda p: natural_order(p.name)) if path.is_dir() else [path]
-    found = {p: match for p in names if p.is_file() and (match := _NAME.fullmatch(p.name))}
-    parts = {match[1] for match in found.values()}
-    if len(found) > 1 and (None in parts or len(parts) < len(found)):
-        listed = ", ".join(p.name for p in list(found)[:5])
-        raise InputError(f"{path} holds several bags, not the parts of one: {listed}. Name each")
-    return list(found)
 
 
 @cache
@@ -58,12 +41,12 @@ class BagFiles:
         self._parts = [_Part(file, stack, note) for file in files]
         if not any(part.readable for part in self._parts):
             raise InputError(f"{path} is not a bag that can be read: {self._parts[0].damage}")
-        metadata = files[0].with_name("metadata.yaml")
-        if (path.is_dir() or path == metadata) and metadata.exists():
-            listed = re.findall(r"[^\s/'\"]+\.(?:mcap|db3)", metadata.read_text(errors="replace"))
-            for name in sorted(set(listed)):
-                if not any(name in file.name for file in files):
-                    note(f"{name} is listed in metadata.yaml but missing: its messages are lost")
+        if path.is_dir() or path.name == "metadata.yaml":
+            folder, read = files[0].parent, {part_name(file.name) for file in files}
+            for name in sorted(set(map(part_name, listed_files(folder))) - read):
+                note(f"{name} is listed in metadata.yaml but missing: its messages are lost")
+            for name in sorted(held_parts(folder).keys() - read):
+                note(f"{name} is not listed in metadata.yaml, and was left out")
         self.types = {topic: kind for part in self._parts for topic, kind in part.types.items()}
         self.counts = sum((part.counts for part in self._parts), Counter[str]())
         self.start = min(part.start for part in self._parts)
@@ -94,40 +77,37 @@ class _Part:
     """One file, through its index if that is sound, and otherwise from its start."""
 
     def __init__(self, path: Path, stack: ExitStack, note: Callable[[str], None]) -> None:
-        match = _NAME.fullmatch(path.name)
+        match = NAME.fullmatch(path.name)
         assert match
         self.suffix, self._name, self._note = match[2].lower(), path.name, note
         self._path = _plain_copy(path, self.suffix, stack)
         self.types: dict[str, str] = {}
         self.counts = Counter[str]()
         self.start, self.end, self.damage = 2**63 - 1, 0, ""
-        self._reader: Any = None
+        self._index: Index | None = None
         try:
-            library = rosbag1 if self.suffix == ".bag" else rosbag2
-            self._reader = reader = stack.enter_context(library.Reader(self._path))
+            self._index = index = _index_of(self._path, self.suffix, stack)
         except PermissionError:
             raise
         except Exception as error:  # rosbags lets its libraries' errors through
             self.damage = str(error) or repr(error)
             self._survey()
             return
-        for connection in reader.connections:
-            self.types[connection.topic] = connection.msgtype
-            self.counts[connection.topic] += connection.msgcount
+        for topic, self.types[topic], count in index.topics:
+            self.counts[topic] += count
         if self.counts.total():
-            self.start, self.end = reader.start_time, reader.end_time
+            self.start, self.end = index.start, index.end
 
     @property
     def readable(self) -> bool:
-        return bool(self._reader or self.types)
+        return bool(self._index or self.types)
 
     def messages(self, topics: Collection[str], start: int, stop: int) -> Iterator[Raw]:
         time = self.start
         try:
-            if self._reader:
-                wanted = [each for each in self._reader.connections if each.topic in topics]
-                for connection, time, data in self._reader.messages(wanted, start, stop):
-                    yield connection.topic, time, data
+            if self._index:
+                for topic, time, data in self._index.messages(topics, start, stop):
+                    yield topic, time, data
             else:
                 for topic, _, time, data in SCANNERS[self.suffix](self._path):
                     if time >= stop:
@@ -135,7 +115,7 @@ class _Part:
                     if time >= start and topic in topics:
                         yield topic, time, data
         except Exception as error:
-            if self._reader:
+            if self._index:
                 seconds = (time - self.start) / 1e9
                 self._note(f"{self._name} is damaged {seconds:.2f} s in; the rest is lost: {error}")
 
@@ -148,6 +128,23 @@ class _Part:
             f"{self._name} is cut short or damaged: {self.counts.total()} whole messages over "
             f"{max(self.end - self.start, 0) / 1e9:.2f} s were recovered; any later ones are lost"
         )
+
+
+def _index_of(path: Path, suffix: str, stack: ExitStack) -> Index:
+    try:
+        reader: Any = stack.enter_context((rosbag1 if suffix == ".bag" else rosbag2).Reader(path))
+    except Exception as error:
+        if suffix in INDEXERS and isinstance(error.__cause__ or error, KeyError):
+            return INDEXERS[suffix](path, stack)
+        raise
+
+    def messages(topics: Collection[str], start: int, stop: int) -> Iterator[Raw]:
+        wanted = [each for each in reader.connections if each.topic in topics]
+        for connection, time, data in reader.messages(wanted, start, stop):
+            yield connection.topic, time, data
+
+    topics = [(each.topic, each.msgtype, each.msgcount) for each in reader.connections]
+    return Index(topics, reader.start_time, reader.end_time, messages)
 
 
 def _plain_copy(path: Path, suffix: str, stack: ExitStack) -> Path:

@@ -1,13 +1,13 @@
 """A bag as a recording: its images paired as the live node pairs them."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sav_ros.errors import InputError
 from sav_ros.pipeline.capture import Capture
@@ -28,6 +28,14 @@ _GIVE_UP = 300
 """Images without a single pair, after which the rest of a long bag is not worth reading."""
 
 
+class _Recorded(NamedTuple):
+    """A capture, and where its images are."""
+
+    capture: Capture
+    places: tuple[tuple[int, int], ...]
+    """Each image's time of recording and stamp."""
+
+
 class BagRecording(Recording):
     """`maps` names depth or disparity topics, which each sample then carries under those keys."""
 
@@ -37,9 +45,12 @@ class BagRecording(Recording):
             self._bag = bag = BagFiles(path, stack, self.note)
             held = BagTopics(self.name, bag.types, bag.counts)
             self.topics = held.stereo(settings)
+            if self.topics.remark:
+                self.note(self.topics.remark)
             self._maps = {key: held.named(name, IMAGE, DISPARITY) for key, name in maps.items()}
             # A camera_info may be recorded once only, and later than the first images.
-            self._infos = {topic: self._first(topic) for topic in self.topics.infos}
+            self._first_infos = {topic: self._first(topic) for topic in self.topics.infos}
+            self._infos = dict(self._first_infos)
             self._map_infos = {
                 topic: self._first(info)
                 for topic in self._maps.values()
@@ -52,12 +63,7 @@ class BagRecording(Recording):
             self.counts[f"{side}_rate_hz"] = (bag.counts[topic] - 1) * 1e9 / max(self.duration, 1)
 
     def samples(self) -> Iterator[Sample]:
-        settings = self.settings
-        pairer = Pairer(
-            replace(settings, approximate_sync=True) if settings.receive_time else settings
-        )
-        if not settings.receive_time:
-            self._check_stamped()
+        pairer = self._pairer()
         numbers, paired, offset = count(), 0, 0
         for span in self.spans:
             start, stop = (int(min(self._bag.start + each, self._bag.end)) for each in span)
@@ -74,6 +80,40 @@ class BagRecording(Recording):
             if lone:
                 self.note(f"{lone} of {sum(pairer.received)} images found no partner")
 
+    @property
+    def indices(self) -> Sequence[int]:
+        """The first use reads the bag through once, without decoding its pictures."""
+        return range(len(self._contents))
+
+    def _sample(self, index: int) -> Sample:
+        capture, places = self._contents[index]
+        views = [self._at(topic, *at) for topic, at in zip(self.topics.images, places, strict=True)]
+        return Sample(index, replace(capture, left=views[0], right=(*views, None)[1]))
+
+    @cached_property
+    def _contents(self) -> list[_Recorded]:
+        pairer = self._pairer()
+        found = [
+            item._replace(capture=replace(item.capture, left=None, right=None))
+            for item in self._read(pairer, self._bag.start, self._bag.end)
+            if isinstance(item, _Recorded)
+        ]
+        if not found and any(pairer.received):
+            raise self._unpaired(pairer)
+        return found
+
+    def _at(self, topic: str, time: int, stamp: int) -> Any:
+        for _, _, data in self._bag.messages([topic], time, time + 1):
+            if stamp_of(message := self._bag.decode(topic, data)) == stamp:
+                return message
+        raise InputError(f"{self.name} has changed: an image on {topic} can no longer be read")
+
+    def _pairer(self) -> Pairer:
+        if self.settings.receive_time:
+            return Pairer(replace(self.settings, approximate_sync=True))
+        self._check_stamped()
+        return Pairer(self.settings)
+
     def _check_stamped(self) -> None:
         probe, images = Pairer(self.settings), self.topics.images
         for topic, _, data in islice(self._bag.messages(images), 4):
@@ -87,10 +127,13 @@ class BagRecording(Recording):
             return self._bag.decode(topic, data)
         raise InputError(f"{self.name} has no readable message on {topic}")
 
-    def _read(self, pairer: Pairer, start: int, stop: int) -> Iterator[Capture | tuple[str, Any]]:
+    def _read(self, pairer: Pairer, start: int, stop: int) -> Iterator[_Recorded | tuple[str, Any]]:
         """Each capture, and each map's topic and message, as they were recorded."""
         images, settings, alone = self.topics.images, self.settings, 0
-        raw = looks_raw(images[0]) if settings.raw is None else settings.raw
+        raw = looks_raw(images[0])
+        if start <= self._bag.start:
+            self._infos = dict(self._first_infos)
+        infos = self._infos
         wanted = {*images, *self._infos, *self._maps.values()}
         for topic, time, data in self._bag.messages(wanted, start, stop):
             try:
@@ -98,25 +141,34 @@ class BagRecording(Recording):
             except InputError as error:
                 self.note(f"{error}, and was skipped")
                 continue
-            if topic in self._infos:
-                self._infos[topic] = message
+            if topic in infos:
+                infos[topic] = message
             elif topic not in images:
                 yield topic, message
             else:
                 stamp = time if settings.receive_time else stamp_of(message)
-                side = images.index(topic)
-                pair = pairer.add(side, stamp, message) if images[1:] else (stamp, message, None)
-                if pair:
-                    infos: Any = tuple(self._infos.values()) or None
-                    stamp, left, right = pair
-                    yield Capture(stamp, left, right, infos, raw, left.header.frame_id)
+                side, timed = images.index(topic), (time, message)
+                if pair := pairer.add(side, stamp, timed) if images[1:] else (stamp, timed):
+                    stamp, *found = pair
+                    left, right, *_ = *(image for _, image in found), None
+                    both: Any = tuple(infos.values()) or None
+                    capture = Capture(
+                        stamp,
+                        left,
+                        right,
+                        both,
+                        raw,
+                        left.header.frame_id,
+                        crossed=settings.crossed,
+                    )
+                    yield _Recorded(capture, tuple((at, stamp_of(image)) for at, image in found))
                 elif (alone := alone + 1) == sum(pairer.received) and min(
                     pairer.received
                 ) > _GIVE_UP:
                     raise self._unpaired(pairer)
 
     def _with_maps(
-        self, items: Iterator[Capture | tuple[str, Any]]
+        self, items: Iterator[_Recorded | tuple[str, Any]]
     ) -> Iterator[tuple[Capture, dict[str, Any]]]:
         waiting: deque[Capture] = deque()
         recent: dict[str, deque[Any]] = {t: deque(maxlen=_MAP_DELAY) for t in self._maps.values()}
@@ -136,8 +188,8 @@ class BagRecording(Recording):
             return all(held and stamp_of(held[-1]) >= stamp for held in recent.values())
 
         for item in items:
-            if isinstance(item, Capture):
-                waiting.append(item)
+            if isinstance(item, _Recorded):
+                waiting.append(item.capture)
             else:
                 recent[item[0]].append(item[1])
             while waiting and (len(waiting) >= _MAP_DELAY or settled(waiting[0])):

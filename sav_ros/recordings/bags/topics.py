@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from sav_ros.errors import InputError
 from sav_ros.pipeline.sensor_messages import COMPRESSED, IMAGE, INFO
 from sav_ros.pipeline.settings import CameraSettings
-from sav_ros.pipeline.topics import looks_raw
+from sav_ros.pipeline.topics import info_beside, infos_for, looks_raw, rival_infos, unused_infos
 
 _PARTNERS = {"left": "right", "Left": "Right", "infra1": "infra2", "cam0": "cam1"}
 _PARTNERS |= {"camera0": "camera1", "cam_0": "cam_1", "camera_0": "camera_1"}
@@ -24,6 +23,8 @@ class StereoTopics:
     images: tuple[str, ...]
     infos: tuple[str, ...]
     """Both camera_info topics, or none."""
+    remark: str
+    """For the user, on camera_info topics that are left unused; often empty."""
 
 
 class BagTopics:
@@ -35,13 +36,22 @@ class BagTopics:
     def stereo(self, settings: CameraSettings) -> StereoTopics:
         """The topics that `settings` name, or else those of the bag's only stereo camera."""
         images = self._images(settings)
+        known = [t for t, kind in self._types.items() if kind == INFO and self._counts.get(t)]
         named = settings.left_info, settings.right_info
         found = [
-            self.named(name, INFO) if name else self.info_beside(image)
-            for name, image in zip(named, images * 2, strict=False)
+            self.named(name, INFO) if name else topic
+            for name, topic in zip(named, infos_for(images, known), strict=True)
         ]
         infos = tuple(filter(None, found))
-        return StereoTopics(images, infos if len(set(infos)) == 2 else ())
+        if settings.calibration:
+            return StereoTopics(images, (), "")
+        if len(set(infos)) < 2:
+            remark = unused_infos(known, ())
+            advice = ", so there is no calibration: choose with --left-info and --right-info"
+            return StereoTopics(images, (), remark and remark + advice)
+        remark = "" if all(named) else unused_infos(rival_infos(images, known), infos)
+        advice = f", but {' and '.join(infos)}: --left-info and --right-info choose"
+        return StereoTopics(images, infos, remark and remark + advice)
 
     def named(self, name: str, *kinds: str) -> str:
         """A topic that the user names. It must hold messages of one of these types."""
@@ -54,11 +64,11 @@ class BagTopics:
 
     def info_beside(self, image: str) -> str | None:
         """The camera_info that belongs to an image topic."""
-        topic = str(PurePosixPath(image.removesuffix("/compressed")).parent / "camera_info")
+        topic = info_beside(image)
         return topic if self._types.get(topic) == INFO and self._counts.get(topic) else None
 
     def _images(self, settings: CameraSettings) -> tuple[str, ...]:
-        whole = settings.images == "side_by_side"
+        whole = settings.side_by_side
         named = (settings.left_image,) if whole else (settings.left_image, settings.right_image)
         if any(named):
             if not all(named):
@@ -89,7 +99,7 @@ class BagTopics:
             raise self._error(f"has stereo topics, but no messages on {' or '.join(empty)}")
         raise self._error(
             "has no left and right image topics. If they go by other names, give --left-image and "
-            "--right-image; if one image holds both views, --images side_by_side"
+            "--right-image; if one image holds both views, --layout side_by_side"
         )
 
     def _error(self, problem: str) -> InputError:
@@ -117,4 +127,4 @@ def _cameras(pictures: list[str]) -> _Cameras:
 
 def _rank(topic: str, settings: CameraSettings) -> tuple[bool, bool, int]:
     """As stereo_node prefers them: rectified, then uncompressed, then the plainest name."""
-    return looks_raw(topic) != bool(settings.raw), topic.endswith("/compressed"), len(topic)
+    return bool(looks_raw(topic)) != bool(settings.raw), topic.endswith("/compressed"), len(topic)

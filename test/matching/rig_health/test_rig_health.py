@@ -35,7 +35,7 @@ def test_reads_a_knock_and_undoes_it(offset, roll):
     ("offset", "correct_rows", "verdict", "realign", "words"),
     [
         (0.2, True, Verdict.FINE, False, "line up within 0.2 px"),
-        (1, False, Verdict.NEEDS_CALIBRATING, False, "needs calibrating"),
+        (1, False, Verdict.NEEDS_CALIBRATING, True, "needs calibrating"),
         (-3, False, Verdict.RUINS_MATCHING, False, "do not line up, by 3.0 px"),
         (-3, True, Verdict.NEEDS_CALIBRATING, True, "needs calibrating"),
         (40, True, Verdict.RUINS_MATCHING, False, "not rectified"),
