@@ -1,16 +1,19 @@
 """Ray-traced rooms with things standing on the floor, and the truth about each thing."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 from rendered_rigs import texture, turn
 
+from sav_ros import DepthCamera, StereoRig
 from sav_ros.geometry.clouds import Projection
 
 SIZE = 640, 480
 CAMERA = Projection(500.0, 500.0, 319.5, 239.5, 0.12)
-KINDS = "board", "crate", "drum", "ball", "leg"
+KINDS = "board", "crate", "turned crate", "drum", "ball", "leg"
+MARKINGS = "tight", "slack", "loose", "masks"
 _FINE = CAMERA.scaled(2, 2)  # Traced at twice the size, so that outlines fall between pixels.
 
 
@@ -27,7 +30,7 @@ class Solid:
         """How far along each ray it is met, in units of the ray; NaN if it is not."""
         turned = np.float32(turn(y=self.yaw) / self.half)
         start, rays = np.float32(origin - self.centre) @ turned, rays @ turned
-        if self.kind in ("board", "crate"):
+        if self.kind in ("board", "crate", "turned crate"):
             near = ((-np.sign(rays) - start) / rays).max(axis=-1)
             return np.where(near < ((np.sign(rays) - start) / rays).min(axis=-1), near, np.nan)
         curved = np.float32([1, self.kind == "ball", 1])
@@ -57,16 +60,18 @@ class Room:
 
 
 def room(seed):
-    """One thing of each kind, 1 to 4 m away, from a camera 0.3 to 0.8 m up that may look down."""
+    """Five unlike things, 1 to 4 m away, from a camera 0.3 to 0.8 m up that may look down."""
     rng = np.random.default_rng(seed)
     height, pitch = rng.uniform(0.3, 0.8), rng.choice([0, rng.uniform(0, 15)])
     solids = []
-    for bearing, kind in zip(np.linspace(-0.36, 0.48, 5), rng.permutation(KINDS), strict=True):
+    for bearing, kind in zip(
+        np.linspace(-0.36, 0.48, 5), rng.permutation(KINDS).tolist(), strict=False
+    ):
         z = rng.uniform(max(1, 2.3 * height), 2.5 if kind == "leg" else 4)
         x = z * (rng.uniform(0.008, 0.018) if kind == "leg" else rng.uniform(0.03, 0.075))
         y = x if kind == "ball" else z * rng.uniform(0.06, 0.17)
         half = np.array([x, y, 0.005 if kind == "board" else x])
-        yaw = rng.uniform(-30, 30) * (kind in ("board", "crate"))
+        yaw = rng.uniform(-30, 30) * (kind in ("board", "turned crate"))
         solids.append(Solid(kind, np.array([bearing * z, height - y, z]), half, yaw))
     wall = max(each.centre[2] for each in solids) + rng.uniform(0.5, 3)
     return photographed(solids, height, pitch, wall, seed)
@@ -115,3 +120,33 @@ def _truth(fine, points, level):
     seen = points[fine] @ level
     low, high = seen.min(axis=0), seen.max(axis=0)
     return fine[::2, ::2], box, [*(low + high)[:2] / 2, np.median(seen[:, 2])], high - low
+
+
+def frame_of(scene):
+    """Its depth, by the default model."""
+    _depth_camera().reset()
+    return _depth_camera().process(scene.left, scene.right)
+
+
+@cache
+def _depth_camera():
+    k, shift = CAMERA.matrix, [-CAMERA.baseline, 0, 0]
+    rig = StereoRig.from_matrices(k, None, k, None, np.eye(3), shift, SIZE)
+    return DepthCamera(rig, min_depth=0.65)
+
+
+def marked(scene, marking, seed=0):
+    """Keywords for `locate`: exact boxes or masks, 4 px of slack, or sides -3% to 15% out."""
+    if marking == "masks":
+        return {"masks": scene.masks}
+    sides = np.tile(scene.boxes[:, 2:] - scene.boxes[:, :2], 2)
+    jitter = sides * np.random.default_rng(seed).uniform(-0.03, 0.15, sides.shape)
+    spare = {"tight": 0, "slack": 4, "loose": jitter}[marking]
+    return {"boxes": scene.boxes + spare * np.array([-1, -1, 1, 1])}
+
+
+def errors(found, scene):
+    """A row a thing: relative errors of range, width and height, and the centre's in sigmas."""
+    ranges = np.linalg.norm(found.centres, axis=1) / np.linalg.norm(scene.centres, axis=1)
+    sigmas = np.linalg.norm(found.centres - scene.centres, axis=1) / found.uncertainty
+    return np.column_stack([ranges - 1, found.sizes[:, :2] / scene.sizes[:, :2] - 1, sigmas])

@@ -76,7 +76,7 @@ def epipolar_curve(rig: StereoRig, pixel: object, source: str = "left") -> Array
         if not len(seen):
             break
         ends = shares[np.clip([seen[0] - 1, seen[-1] + 1], 0, _CURVE_POINTS - 1)]
-        shares = np.linspace(*ends, _CURVE_POINTS)
+        shares = np.linspace(ends[0], ends[1], _CURVE_POINTS)
     return curve[seen]
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from numbers import Real
 
 import cv2
 import numpy as np
@@ -10,29 +10,23 @@ import numpy as np
 from sav_ros.errors import InputError, SettingsError
 from sav_ros.geometry.clouds import Projection
 from sav_ros.images import Array, checked, size_text
-from sav_ros.matching.objects.outline import SPILL, Side, reach, rim
-from sav_ros.matching.objects.surfaces import NOISE, Lattice, connected, in_front
+from sav_ros.matching.objects.outline import SPILL, extent, reaches
+from sav_ros.matching.objects.selection import NOTHING, filling, standing_out
+from sav_ros.matching.objects.surfaces import Lattice, in_front
 
 EMPTY = "the box or mask is empty"
 OUTSIDE = "outside the image"
-NO_DEPTH = "too little valid depth"
-NOTHING = "nothing stands out from the floor and background"
-SEVERAL = "several things at different depths"
 UNSURE_RANGE = "too far or too small for a sure range"
 UNSURE_OUTLINE = "too thin or too faint for a sure width"
 
 MAX_OBJECTS = 10_000
-_SAMPLES = 32  # At most, along each side of a box.
-_LEAST_SAMPLES = 6
-_LEAST_SPAN = 0.5  # Of the box's width and of its height, less `_BOX_SLACK`.
-_BOX_SLACK = 12  # Pixels that a box may have to spare, however small its object.
-_LEAST_FILL = 0.8  # Of a box, for a surface that does not stand out.
-_LEAST_FLUSH_SIDE = 24  # Pixels. A matcher can miss a smaller thing, and see only the wall.
-_FLOOR_SLOPE = 1.5  # Metres of depth for each metre up.
+_SAMPLES = 48  # At most, along each side of a box.
+_SHARES = 0.02, 0.25, 0.5, 0.75, 0.98
+_FLUSH_SLACK = 0.1  # Of the box: how far in to look for an outline that depth does not show.
 _SHARED_SIGMA = 0.07  # Pixels of disparity: the error that no number of pixels averages away.
 _PIXELS_PER_ERROR = 64
-_LEAST_WIDTH = 6  # Pixels.
-_MAX_WIDTH_ERROR = 0.1
+_LEAST_WIDTH = 5  # Pixels.
+_NO_PICTURE = np.empty((0, 0), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -58,34 +52,46 @@ def locate_objects(
     depth: Array,
     uncertainty: Array,
     projection: Projection,
-    image: Array,
+    left: Array,
     boxes: object = None,
     *,
     masks: object = None,
+    right: Array | None = None,
     max_range_error: float = 0.02,
+    max_width_error: float = 0.06,
 ) -> Objects:
     """Place N x 4 boxes (x1, y1, x2, y2) or N x H x W masks, given in the pixels of `depth`.
 
-    `depth` and its standard error are H x W metres, NaN where invalid, and `image` is the
-    rectified left picture. An object whose standard error is over `max_range_error` of its range
-    is refused.
+    `depth` and its standard error are H x W metres, NaN where invalid. `left` and `right` are the
+    rectified pictures; without `right`, solids off the axis come out too wide. An object is refused
+    if a standard error is over that share of its range or width.
     """
     if (boxes is None) == (masks is None):
         raise InputError("give boxes or masks, and not both")
-    if not max_range_error > 0:
-        raise SettingsError(f"max_range_error is {max_range_error!r}; it must be above 0")
-    image = checked(image, "left")
-    if not depth.shape == uncertainty.shape == image.shape[:2]:
+    limits = max_range_error, max_width_error
+    if not all(isinstance(limit, Real) and limit > 0 for limit in limits):
+        raise SettingsError(
+            f"max_range_error and max_width_error are {limits}; both must be over 0"
+        )
+    images = [checked(left, "left"), _NO_PICTURE if right is None else checked(right, "right")]
+    if (
+        not depth.shape
+        == uncertainty.shape
+        == left.shape[:2]
+        == (left if right is None else right).shape[:2]
+    ):
         raise InputError(
             f"the depth has shape {depth.shape} and its uncertainty {uncertainty.shape}, but the "
-            f"image is {size_text(image)}"
+            f"pictures are {' and '.join(size_text(each) for each in images if each.size)}"
         )
-    locator = _Locator(depth, uncertainty, projection, image, max_range_error)
-    with np.errstate(divide="ignore"):
-        if masks is None:
-            rows = [locator.locate(box, None) for box in checked_boxes(boxes).tolist()]
-        else:
-            rows = [locator.locate(_bounds(m), m) for m in checked_masks(masks, depth.shape)]
+    if masks is None:
+        wanted: list[tuple[list[float], Array | None]]
+        wanted = [(box, None) for box in checked_boxes(boxes).tolist()]
+    else:
+        wanted = [(_bounds(mask), mask) for mask in checked_masks(masks, depth.shape)]
+    frame = _Frame(depth, uncertainty, projection, images)
+    with np.errstate(divide="ignore", over="ignore"):
+        rows = [frame.locate(box, mask, *limits) for box, mask in wanted]
     table = np.array([[np.nan] * 7 if isinstance(row, str) else row for row in rows]).reshape(-1, 7)
     reasons = tuple(row if isinstance(row, str) else "" for row in rows)
     return Objects(table[:, :3] @ projection.to_camera.T, table[:, 3:6], table[:, 6], reasons)
@@ -124,7 +130,7 @@ def load_kernels() -> None:
     """Load or compile them now, so that no request waits for them."""
     depth = np.pad(np.ones((16, 16), np.float32), 8, constant_values=2)
     camera = Projection(100, 100, 16, 16, 0.1)
-    locate_objects(depth, depth / 100, camera, np.uint8(100 * depth), [6, 6, 25, 25])
+    locate_objects(depth, depth / 100, camera, (100 * depth).astype(np.uint8), [6, 6, 25, 25])
 
 
 def _within_limit(rows: Array, name: str) -> Array:
@@ -140,52 +146,29 @@ def _bounds(mask: Array) -> list[float]:
 
 def _read_only(array: Array, dtype: type) -> Array:
     """To Numba a read-only array is another type, so one form is compiled for and always given."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: Array = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
 
 
-class _Thing(NamedTuple):
-    """Surfaces at about one depth. The fields up to `disparity` are those of `connected`."""
-
-    samples: float
-    left: float
-    right: float
-    top: float
-    bottom: float
-    disparity: float
-    labels: tuple[int, ...]
-
-    def joined(self, other: "_Thing") -> "_Thing":
-        return _Thing(
-            self.samples + other.samples,
-            min(self.left, other.left),
-            max(self.right, other.right),
-            min(self.top, other.top),
-            max(self.bottom, other.bottom),
-            self.disparity,
-            self.labels + other.labels,
-        )
-
-    def spans(self, shape: tuple[int, ...], lattice: Lattice) -> bool:
-        """Whether a detector could have drawn the box around it."""
-        across = self.right - self.left + 1 + _LEAST_SPAN * _BOX_SLACK / lattice.across
-        down = self.bottom - self.top + 1 + _LEAST_SPAN * _BOX_SLACK / lattice.down
-        return across >= _LEAST_SPAN * shape[1] and down >= _LEAST_SPAN * shape[0]
-
-
-class _Locator:
-    """One frame. Each box gives its centre, size and standard error in a list, or a reason."""
+class _Frame:
+    """Each box gives its centre, size and standard error in one list, or a reason."""
 
     def __init__(
-        self, depth: Array, uncertainty: Array, camera: Projection, image: Array, max_error: float
+        self, depth: Array, uncertainty: Array, camera: Projection, images: list[Array]
     ) -> None:
         self._depth, self._uncertainty = _read_only(depth, np.float32), uncertainty
-        self._image = _read_only(image.reshape(*depth.shape, -1), np.uint8)
-        self._camera, self._max_error = camera, max_error
-        self._product = float(camera.fx * camera.baseline)
+        left, right = (_read_only(np.atleast_3d(each), np.uint8) for each in images)
+        self._pictures = left, right
+        self._intrinsics = [float(x) for x in (camera.fx, camera.fy, camera.cx, camera.cy)]
+        self._product, self._shift = (
+            float(camera.fx * camera.baseline),
+            float(camera.infinity_shift),
+        )
 
-    def locate(self, box: list[float], mask: Array | None) -> list[float] | str:
+    def locate(
+        self, box: list[float], mask: Array | None, max_range_error: float, max_width_error: float
+    ) -> list[float] | str:
         (x1, y1, x2, y2), (height, width) = box, self._depth.shape
         if not (x1 < x2 and y1 < y2):
             return EMPTY
@@ -198,110 +181,38 @@ class _Locator:
         samples = np.float32(self._product) / self._depth[window]
         samples[samples == np.inf] = np.nan
         if mask is not None:
-            samples[~mask[window]] = np.nan
+            mask = mask[window]
+            samples[~mask] = np.nan
 
-        inward = SPILL
-        members = self._standing_out(samples, lattice)
-        if members is None:
-            members = self._flush(samples, lattice, None if mask is None else mask[window])
-            inward += 0.1 * min(x2 - x1, y2 - y1)
+        fx, fy, cx, cy = self._intrinsics
+        nearer = in_front(self._depth, self._product, samples, lattice)
+        members = standing_out(samples, nearer, lattice, fx)
+        if flush := members is NOTHING:
+            members = filling(samples, mask, lattice, fx)
         if isinstance(members, str):
             return members
 
         ordered = samples[members]
         ordered.sort()
-        count = len(ordered)
-        far, low, middle, high, near = (
-            ordered.item(int(share * count)) for share in (0.02, 0.25, 0.5, 0.75, 0.98)
-        )
-        z = self._product / middle
-        stated = float(self._uncertainty[window][members].sum()) / count / z
-        independent = max(count * across * down / _PIXELS_PER_ERROR, 1)
-        scatter = math.hypot(stated, (high - low) / middle) / math.sqrt(independent)
-        error = math.hypot(scatter, _SHARED_SIGMA / middle)
-        if not error <= self._max_error:
+        far, lower, disparity, upper, near = (ordered.item(int(q * len(ordered))) for q in _SHARES)
+        z = self._product / disparity
+        stated = float(self._uncertainty[window][members].sum()) / len(ordered) / z
+        independent = max(len(ordered) * across * down / _PIXELS_PER_ERROR, 1)
+        scatter = math.hypot(stated, (upper - lower) / disparity) / math.sqrt(independent)
+        range_error = math.hypot(scatter, _SHARED_SIGMA / disparity)
+        if not range_error <= max_range_error:
             return UNSURE_RANGE
 
-        fx, fy, cx, cy = map(
-            float, (self._camera.fx, self._camera.fy, self._camera.cx, self._camera.cy)
-        )
-        sides = Side(-1, 0, -x1, -cx), Side(1, 0, x2, cx), Side(0, -1, -y1, -cy), Side(0, 1, y2, cy)
-        ends = []
-        for side in sides:
-            lines = rim(self._depth, self._product, samples, members, lattice, side)
-            ends.append(reach(self._image, lines, middle, side, inward))
-        (left, right, top, bottom), doubts = zip(*ends, strict=True)
-        if min(left + right, top + bottom) < _LEAST_WIDTH or (
-            inward == SPILL and math.hypot(*doubts[:2]) > _MAX_WIDTH_ERROR * (left + right)
-        ):
+        inward = SPILL + flush * _FLUSH_SLACK * min(x2 - x1, y2 - y1)
+        sides = reaches(
+            self._depth, *self._pictures, samples, members, lattice, (x1, y1, x2, y2),
+            (fx, cx, cy, self._product, self._shift), disparity, inward,
+        ).tolist()  # fmt: skip
+        x, wide, x_error = extent(sides[0], sides[1], fx, disparity)
+        y, high, y_error = extent(sides[2], sides[3], fy, disparity)
+        if not min(wide * fx, high * fy) >= _LEAST_WIDTH:
             return UNSURE_OUTLINE
-        centre = (right - left) / 2 * z / fx, (bottom - top) / 2 * z / fy, z
-        size = (
-            (left + right) * z / fx,
-            (top + bottom) * z / fy,
-            self._product * (1 / far - 1 / near),
-        )
-        sideways = math.hypot(*doubts) / 2 * z / fx
-        return [*centre, *size, math.hypot(error * math.hypot(*centre), sideways)]
-
-    def _standing_out(self, samples: Array, lattice: Lattice) -> Array | str | None:
-        """The samples of the one thing that stands before its surroundings and spans the box."""
-        chosen = in_front(self._depth, self._product, samples, lattice)
-        labels, things = self._things(samples, chosen, lattice)
-        spanning = [thing for thing in things if thing.spans(samples.shape, lattice)]
-        if not spanning:
-            return None
-        if len(spanning) > 1 and spanning[1].samples > spanning[0].samples / 3:
-            return SEVERAL
-        return _samples_of(spanning[0], labels)
-
-    def _flush(self, samples: Array, lattice: Lattice, mask: Array | None) -> Array | str:
-        """The samples of a poster, or of one carton in a row: a surface that fills the box."""
-        valid, area = samples > 0, samples.size if mask is None else np.count_nonzero(mask)
-        if np.count_nonzero(valid) < max(area / 2, _LEAST_SAMPLES):
-            return NO_DEPTH
-        labels, things = self._things(samples, valid, lattice)
-        rows, columns = samples.shape
-        if min(rows * lattice.down, columns * lattice.across) < _LEAST_FLUSH_SIDE or not things:
-            return NOTHING
-        if things[0].samples < _LEAST_FILL * area:
-            return NOTHING
-        members = _samples_of(things[0], labels)
-        if mask is None:
-            half = rows // 2
-            upper, lower = samples[:half][members[:half]], samples[-half:][members[-half:]]
-            rise = lower.sum() / len(lower) - upper.sum() / len(upper)
-            if rise / things[0].disparity > _FLOOR_SLOPE * half * lattice.down / self._camera.fy:
-                return NOTHING
-        return members
-
-    def _things(
-        self, samples: Array, chosen: Array, lattice: Lattice
-    ) -> tuple[Array, list[_Thing]]:
-        """The chosen samples' labels, and what they make up, the largest first.
-
-        Invalid pixels cut one object into several surfaces. Those that lie within half the box's
-        shorter side of one another in depth are taken together.
-        """
-        labels, table = connected(samples, chosen, lattice, float(self._camera.fx))
-        side = min(samples.shape[0] * lattice.down, samples.shape[1] * lattice.across)
-        surfaces = [
-            _Thing(*row, (k,)) for k, row in enumerate(table.tolist()) if row[0] >= _LEAST_SAMPLES
-        ]
-        things: list[_Thing] = []
-        for surface in sorted(surfaces, reverse=True):
-            depth_of_one = NOISE + surface.disparity * side / 2 / self._camera.fx
-            for k, thing in enumerate(things):
-                if abs(thing.disparity - surface.disparity) <= depth_of_one:
-                    things[k] = thing.joined(surface)
-                    break
-            else:
-                things.append(surface)
-        return labels, sorted(things, reverse=True)
-
-
-def _samples_of(thing: _Thing, labels: Array) -> Array:
-    members = labels == thing.labels[0]
-    for label in thing.labels[1:]:
-        members |= labels == label
-    return members
+        if not flush and x_error > max_width_error * wide:
+            return UNSURE_OUTLINE
+        sigma = z * math.hypot(range_error * math.hypot(x, y, 1), x_error / 2, y_error / 2)
+        return [x * z, y * z, z, wide * z, high * z, self._product * (1 / far - 1 / near), sigma]
