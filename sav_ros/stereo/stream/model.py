@@ -62,6 +62,9 @@ class StreamModel(Model):
         dense = snapped(left, disparity, confidence, LEAST_CONFIDENCE, self._workers)
         return StereoResult(dense, confidence, confidence >= LEAST_CONFIDENCE)
 
+    def set_range(self, low: int, high: int) -> None:
+        self._range, self._shape = (low, high), ()
+
     def reset(self) -> None:
         for each in self._cascades:
             each.forget()
