@@ -1,6 +1,7 @@
-"""The options that commands share, and those derived from settings classes."""
+"""The options that commands share, those derived from settings classes, and notes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,3 +34,10 @@ def options_of(settings: type[Settings], *left_out: str) -> Callable[[Any], Any]
         return command
 
     return decorate
+
+
+def print_notes(notes: list[str]) -> None:
+    """What the user should know beside the results. A terminal that has hung up is no error."""
+    with suppress(OSError):
+        for note in notes:
+            click.echo(f"Note: {note}", err=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sav_ros.cli._options import EXISTING, NEW_FOLDER, OVERWRITE, options_of
+from sav_ros.cli._options import EXISTING, NEW_FOLDER, OVERWRITE, options_of, print_notes
 from sav_ros.recordings.settings import OfflineSettings, ResultSettings
 
 
@@ -16,7 +16,7 @@ from sav_ros.recordings.settings import OfflineSettings, ResultSettings
 @options_of(ResultSettings)
 @options_of(OfflineSettings)
 def command(inputs: tuple[Path, ...], output: Path, overwrite: bool, **values: Any) -> None:
-    """Write the disparity of a recording, and optionally its clouds, a video or a bag.
+    """Write the disparity of a recording, and optionally depth, clouds, a video or a bag.
 
     INPUTS is a bag, a folder with left/ and right/, a KITTI, EuRoC or Middlebury folder, a
     side-by-side video, or a left and a right picture, video or folder.
@@ -24,7 +24,5 @@ def command(inputs: tuple[Path, ...], output: Path, overwrite: bool, **values: A
     from sav_ros.recordings.depth_run import run_recording
 
     settings = OfflineSettings.picked_from(values), ResultSettings.picked_from(values)
-    count, notes = run_recording(list(inputs), output, *settings, overwrite)
-    for note in notes:
-        click.echo(f"Note: {note}", err=True)
+    count = run_recording(list(inputs), output, *settings, overwrite, print_notes)
     click.echo(f"Wrote {count} frame{'s' * (count != 1)} to {output}.")

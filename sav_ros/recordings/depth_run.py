@@ -1,7 +1,7 @@
 """`sav run`: a recording's depth, with reading, matching and writing side by side."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -29,14 +29,18 @@ def run_recording(
     settings: OfflineSettings,
     outputs: ResultSettings,
     overwrite: bool = False,
-) -> tuple[int, list[str]]:
-    """Write every pair's results into `folder`. Returns their number, and notes for the user."""
-    written = usable = 0
+    tell: Callable[[list[str]], None] = lambda _: None,
+) -> int:
+    """Write every pair's results into `folder`, and return their number.
+
+    `tell` is given the notes for the user, also when the run fails.
+    """
     with ExitStack() as stack:
         inputs = [*paths, *files_named(settings)]
         place = stack.enter_context(RunFolder(folder, names_for(outputs), inputs, overwrite))
         recording = stack.enter_context(open_recording(paths, settings))
         results, stream = Results(place, recording, outputs), DepthStream(settings)
+        stack.callback(lambda: tell(results.notes))
         reader, writer = stack.enter_context(ThreadPoolExecutor(1)), ThreadPoolExecutor(1)
 
         @stack.push
@@ -44,7 +48,7 @@ def run_recording(
             with uninterrupted():
                 writer.shutdown()
                 results.close(complete=failure is None)
-                if not usable:
+                if not results.conditions.usable:
                     place.discard()
 
         pending: deque[Sample] = deque()
@@ -57,16 +61,15 @@ def run_recording(
 
         bar = tqdm(stream.run(pairs()), total=recording.expected, unit="pair", disable=None)
         for frame in stack.enter_context(bar):
-            sample, health = pending.popleft(), frame.source.health
-            written, usable = written + 1, usable + health.usable
-            writes.append(writer.submit(results.add, sample, frame))
+            writes.append(writer.submit(results.add, pending.popleft(), frame))
             if len(writes) > _AHEAD:
                 writes.popleft().result()
         for write in writes:
             write.result()
-        if not usable:
-            raise InputError(f"no depth came of {recording.name}: {health.message}")
-    return written, recording.notes
+        if not results.conditions.usable:
+            reason = " ".join(filter(None, (frame.fault, frame.too_near)))
+            raise InputError(f"no depth came of {recording.name}: {reason}")
+    return results.conditions.frames
 
 
 def _read_ahead(items: Iterator[T], thread: ThreadPoolExecutor) -> Iterator[T]:

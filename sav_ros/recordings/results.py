@@ -3,18 +3,18 @@
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
 from sav_ros.errors import InputError, SettingsError
-from sav_ros.geometry.clouds import fill_points
+from sav_ros.geometry.clouds import ply_parts
 from sav_ros.images import to_rgb
 from sav_ros.pipeline.frame import DepthFrame
 from sav_ros.pipeline.packing import TOPICS, Packer
 from sav_ros.pipeline.pictures import coloured
+from sav_ros.recordings.conditions import Conditions
 from sav_ros.recordings.files import uninterrupted, write_whole
 from sav_ros.recordings.maps import PNG_SCALE
 from sav_ros.recordings.recording import Recording, Sample
@@ -25,21 +25,16 @@ from sav_ros.recordings.table_writer import TableWriter
 _PIXEL_BYTES = 16
 """The most that a pixel takes in any one file; a message may take twice as much."""
 _COLUMNS = ["index", "stamp_ns", "source", "valid_percent", "fx", "fy", "cx", "cy", "baseline_m"]
-_COLUMNS += ["infinity_shift", "rig"]
+_COLUMNS += ["infinity_shift", "rig", "condition", "blind_distance_m"]
 # Deflating would halve a file, and take a quarter as long as matching it. The last two numbers
 # turn PNG's filters off; OpenCV has no names for them before 4.12.
 _PLAIN_PNG = cv2.IMWRITE_PNG_COMPRESSION, 0, 19, 8
-_VERTEX = np.dtype([("xyz", "<f4", 3), ("rgb", "u1", 3)])
-_PLY = (
-    "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
-    "property float x\nproperty float y\nproperty float z\n"
-    "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n"
-)
 
 
 def names_for(settings: ResultSettings) -> list[str]:
     """The files and folders that these settings write."""
-    wanted = {"clouds": settings.ply, "preview.mp4": settings.video, "bag": settings.bag}
+    wanted = {"depth": settings.depth, "left": settings.rectified, "right": settings.rectified}
+    wanted |= {"clouds": settings.ply, "preview.mp4": settings.video, "bag": settings.bag}
     return ["disp", "frames.csv", *filter(wanted.get, wanted)]
 
 
@@ -58,28 +53,38 @@ class Results:
         self._topics = self.settings.bag_topics.replace(",", " ").split() * self.settings.bag
         if unknown := [topic for topic in self._topics if topic not in TOPICS]:
             raise SettingsError(f"bag_topics has {unknown[0]!r}; choose from {', '.join(TOPICS)}")
+        self._pixel_bytes = _PIXEL_BYTES * (len(names_for(self.settings)) + 2 * len(self._topics))
+        if self._topics:  # so that every frame that a message names is tied to the camera's
+            self._topics += [
+                t for t in ("tf_static", "tf") if t in TOPICS and t not in self._topics
+            ]
+        self.conditions = Conditions()
 
     def add(self, sample: Sample, frame: DepthFrame) -> None:
         """Write one frame's files."""
-        if self.settings.ply or self._topics:
+        if self.settings.ply or self.settings.depth or self._topics:
             frame.projection  # noqa: B018  Without one, it fails before anything is written.
-        copies = len(names_for(self.settings)) - 1 + 2 * len(self._topics)
-        self.folder.check_room(frame.valid.size * _PIXEL_BYTES * copies, 1 + len(self._topics))
-        table, name = self._table or self._begin(), f"{sample.index:06d}"
-        self._write_disparity(self.folder / "disp" / name, frame)
-        if self.settings.ply:
-            _write_cloud(self.folder / "clouds" / f"{name}.ply", frame)
+        self.folder.check_room(frame.valid.size * self._pixel_bytes, 1 + len(self._topics))
+        table = self._table or self._begin()
+        self._write_maps(f"{sample.index:06d}", frame)
         if self.settings.video:
             self._show(frame)
         for topic in self._topics:
             writer, packer = self._bag
-            writer.write(f"/{topic}", frame.source.capture.stamp, packer.pack(topic, frame))
+            if (message := packer.pack(topic, frame)) is not None:
+                writer.write(f"/{topic}", sample.capture.stamp, message)
         camera = frame.source.projection
         names = "fx", "fy", "cx", "cy", "baseline", "infinity_shift"
         geometry = [getattr(camera, name, None) for name in names]
         share = round(100 * np.count_nonzero(frame.valid) / frame.valid.size, 2)
-        stamp, rig = sample.capture.stamp, frame.source.health.verdict.value
-        table.write([sample.index, stamp, sample.name, share, *geometry, rig])
+        row = [sample.index, sample.capture.stamp, sample.name, share, *geometry]
+        row += [frame.source.health.verdict.value, self.conditions.add(sample.index, frame, share)]
+        table.write([*row, frame.blind_distance if camera else None])
+
+    @property
+    def notes(self) -> list[str]:
+        """What was lost, and what the camera could not see, for the user."""
+        return self.recording.notes + self.conditions.notes
 
     def close(self, complete: bool) -> None:
         """Finish the files, and record whether the whole input was done."""
@@ -91,7 +96,7 @@ class Results:
 
     def _begin(self) -> TableWriter:
         self._describe(complete=False)
-        for name in ("disp", "clouds")[: 1 + self.settings.ply]:
+        for name in set(names_for(self.settings)) - {"frames.csv", "preview.mp4", "bag"}:
             (self.folder / name).mkdir()
         file = (self.folder / "frames.csv").open("w", 1, "utf-8", newline="")
         self._table = TableWriter(self._files.enter_context(file), _COLUMNS)
@@ -102,20 +107,31 @@ class Results:
         self.folder.describe(
             input=recording.name,
             complete=complete,
-            notes=recording.notes,
+            notes=self.notes,
             settings=vars(recording.settings),
         )
 
-    def _write_disparity(self, stem: Path, frame: DepthFrame) -> None:
-        low, high = frame.source.limits
-        if self.settings.pfm or low < 0 or high > 2**16 / PNG_SCALE:
-            suffix, stored = ".pfm", np.where(frame.valid, frame.disparity, np.float32(np.inf))
+    def _write_maps(self, name: str, frame: DepthFrame) -> None:
+        settings, (low, high) = self.settings, frame.source.limits
+        if settings.pfm or low < 0 or high > 2**16 / PNG_SCALE:
+            maps = {"disp": np.where(frame.valid, frame.disparity, np.float32(np.inf))}
         else:
             # A valid 0 is stored as 1/256, because 0 says that there is none.
-            scaled = (frame.disparity * PNG_SCALE + 0.5).clip(1, 2**16 - 1)
-            suffix, stored = ".png", scaled.astype(np.uint16) * frame.valid
-        options = _PLAIN_PNG if suffix == ".png" else ()
-        write_whole(stem.with_suffix(suffix), cv2.imencode(suffix, stored, options)[1])
+            shifts = frame.disparity
+            scaled = cv2.addWeighted(shifts, PNG_SCALE, shifts, 0, 0, dtype=cv2.CV_16U)
+            maps = {"disp": (scaled + (scaled == 0)) * frame.valid}
+        if settings.depth:
+            maps["depth"] = frame.depth if settings.pfm else frame.depth_millimetres
+        for side in ("left", "right") * settings.rectified:
+            image = getattr(frame.source, side)
+            maps[side] = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+        for folder, stored in maps.items():
+            suffix, options = (".pfm", ()) if stored.dtype == np.float32 else (".png", _PLAIN_PNG)
+            data = cv2.imencode(suffix, stored, options)[1]
+            write_whole(self.folder / folder / (name + suffix), data)
+        if settings.ply:
+            parts = ply_parts(frame.points, to_rgb(frame.image))
+            write_whole(self.folder / "clouds" / f"{name}.ply", *parts)
 
     def _show(self, frame: DepthFrame) -> None:
         shades = coloured(frame.disparity, frame.valid, frame.source.limits)
@@ -136,13 +152,3 @@ class Results:
 
         writer = self._files.enter_context(closing(BagWriter(self.folder / "bag")))
         return writer, Packer(BagMessages(), self.settings)
-
-
-def _write_cloud(path: Path, frame: DepthFrame) -> None:
-    points, known = np.empty((*frame.depth.shape, 3), np.float32), np.isfinite(frame.depth)
-    fill_points(frame.depth, frame.projection.rays, points)
-    chosen = np.flatnonzero(known)
-    vertices = np.empty(len(chosen), _VERTEX)
-    vertices["xyz"] = points.reshape(-1, 3).take(chosen, axis=0)
-    vertices["rgb"] = to_rgb(frame.source.left).reshape(-1, 3).take(chosen, axis=0)
-    write_whole(path, _PLY.format(len(vertices)).encode(), vertices.view(np.uint8))

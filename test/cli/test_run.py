@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -163,3 +164,18 @@ def test_a_full_disk_leaves_readable_output(tmp_path, monkeypatch):
     assert "is full" in refusal("run", folder, "-o", out, "--bag", "--video")
     assert 0 < len(depths_in(out / "bag")) == len(shifts(out)) == video_length(out) < 12
     assert not json.loads((out / "run.json").read_text())["complete"]
+
+
+def test_depth_and_rectified_images(tmp_path):
+    folder, out = write_folder(tmp_path / "in", 1), tmp_path / "out"
+    sav("run", folder, "-o", out, "--depth", "--rectified")
+    assert np.median(cv2.imread(str(out / "depth/000000.png"), -1)) == pytest.approx(2000, abs=25)
+    for name in "left/000000.png", "right/000000.png":
+        assert np.array_equal(cv2.imread(str(out / name)), cv2.imread(str(folder / name)))
+    sav("run", folder, "-o", out, "--depth", "--pfm", "--overwrite")
+    assert_is_wall(cv2.imread(str(out / "depth/000000.pfm"), -1))
+    assert not (out / "left").exists()
+
+
+def test_the_version():
+    assert re.fullmatch(r"sav, version \d+\.\d+\.\d+\n", sav("--version").output)

@@ -4,9 +4,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rosbags.interfaces import (
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from sav_ros.recordings.bags.files import typestore
+
+_UNSET = QosTime(0, 0)
+_LATCHED = Qos(
+    QosHistory.KEEP_LAST, 1, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL,
+    _UNSET, _UNSET, QosLiveliness.AUTOMATIC, _UNSET, False,
+)  # fmt: skip
+"""How /tf_static must be played, for tf2's listeners to take it."""
 
 
 class BagMessages:
@@ -31,7 +46,12 @@ class BagWriter:
         """Add one of `BagMessages`' messages, recorded at `time` nanoseconds."""
         kind, store = message.__msgtype__, typestore()
         if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(topic, kind, typestore=store)
+            self._connections[topic] = self._writer.add_connection(
+                topic,
+                kind,
+                typestore=store,
+                offered_qos_profiles=[_LATCHED] * (topic == "/tf_static"),
+            )
         self._writer.write(self._connections[topic], time, store.serialize_cdr(message, kind))
 
     def close(self) -> None:
