@@ -2,69 +2,78 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, TextIO
+from io import StringIO
+from math import nan
+from typing import Any
 
-from sav_ros.annotations.viame import Tracks
-from sav_ros.images import Array
+import numpy as np
+
+from sav_ros.annotations.tables import Mark
 from sav_ros.matching.measurement import Measurements
 from sav_ros.matching.points import PointMatches
 from sav_ros.recordings.table_writer import TableWriter
 
 FORMAT = 1
-Columns = dict[str, Sequence[Any]]
+Record = dict[str, Any]
+"""One row of results, by its columns."""
+
+_POINT = (
+    *("left_x", "left_y", "right_x", "right_y", "x_m", "y_m", "z_m", "uncertainty_m"),
+    *("score", "second_score", "reprojection_px"),
+)
+_SEGMENT = (
+    *("length_m", "uncertainty_m", "range_m", "midpoint_x_m", "midpoint_y_m", "midpoint_z_m"),
+    *("reprojection_px", "x1", "y1", "x2", "y2", "right_x1", "right_y1", "right_x2", "right_y2"),
+)
 
 
-def match_columns(labels: list[str], found: PointMatches) -> Columns:
-    """One row a point."""
-    return {
-        "label": labels,
-        "accepted": found.accepted.tolist(),
-        **_split("left_x left_y", found.left_points),
-        **_split("right_x right_y", found.right_points),
-        **_split("x_m y_m z_m", found.xyz),
-        "uncertainty_m": found.uncertainty.tolist(),
-        "score": found.score.tolist(),
-        "second_score": found.second_score.tolist(),
-        "reprojection_px": found.reprojection.tolist(),
-        "reason": found.reasons,
-    }
+def records_of(marks: Sequence[Mark], found: PointMatches) -> list[Record]:
+    """`found` has a row for each of the marks' pixels."""
+    if len(found.reasons) == len(marks):
+        reasons = found.reasons
+        parts = [found.left_points, found.right_points, found.xyz, found.uncertainty]
+        parts += [found.score, found.second_score, found.reprojection]
+    else:
+        measured = Measurements.between(found)
+        reasons = measured.reasons
+        parts = [measured.lengths, measured.uncertainty, measured.ranges, measured.midpoints]
+        parts += [measured.reprojection, found.left_points, found.right_points]
+    values = np.hstack([part.reshape(len(marks), -1) for part in parts]).tolist()
+    return list(map(_record, marks, values, reasons))
 
 
-def length_columns(labels: list[str], measured: Measurements) -> Columns:
-    """One row a segment."""
-    return {
-        "label": labels,
-        "accepted": measured.accepted.tolist(),
-        "length_m": measured.lengths.tolist(),
-        "uncertainty_m": measured.uncertainty.tolist(),
-        "range_m": measured.ranges.tolist(),
-        **_split("midpoint_x_m midpoint_y_m midpoint_z_m", measured.midpoints),
-        "reprojection_px": measured.reprojection.tolist(),
-        **_split("x1 y1 x2 y2", measured.ends.left_points),
-        **_split("right_x1 right_y1 right_x2 right_y2", measured.ends.right_points),
-        "reason": measured.reasons,
-    }
+def refused_record(mark: Mark, reason: str, source: str = "left") -> Record:
+    """For a mark that has no pair to be matched on."""
+    given = [value for pixel in mark.pixels for value in pixel]
+    placed = [value for pixel in mark.placed for value in pixel or (nan, nan)]
+    pixels = placed + given if source == "right" and not any(mark.placed) else given + placed
+    blank = [nan] * (len(_names(mark)) - len(pixels))
+    return _record(mark, pixels + blank if len(mark.pixels) == 1 else blank + pixels, reason)
 
 
-def track_columns(tracks: Tracks) -> Columns:
-    """One row a track."""
-    medians = tracks.medians()
-    lengths, counts = zip(*medians.values(), strict=True)
-    return {"track": list(medians), "median_length_m": lengths, "frames_measured": counts}
+def unused_columns(mark: Mark) -> list[str]:
+    """The headings of its table that are neither read nor worked out anew."""
+    return [name for name in mark.others if name not in (*_names(mark), "reason")]
 
 
-def write_columns(kind: str, columns: Columns, file: TextIO, as_json: bool) -> None:
+def results_text(kind: str, records: Sequence[Record], as_json: bool = False) -> str:
     """NaN is an empty cell, or null."""
-    rows = zip(*columns.values(), strict=True)
     if as_json:
-        items = [{k: v if v == v else None for k, v in zip(columns, r, strict=True)} for r in rows]
-        json.dump({"format": FORMAT, kind: items}, file, indent=1)
-        return
-    table = TableWriter(file, list(columns))
-    for row in rows:
-        table.write(row)
+        items = [{k: v if v == v else None for k, v in each.items()} for each in records]
+        return json.dumps({"format": FORMAT, kind: items}, indent=1)
+    columns = list({name: None for each in records for name in each})
+    table = TableWriter(text := StringIO(), columns)
+    for each in records:
+        table.write(map(each.get, columns))
+    return text.getvalue()
 
 
-def _split(names: str, values: Array) -> Columns:
-    columns = names.split()
-    return dict(zip(columns, values.reshape(-1, len(columns)).T.tolist(), strict=True))
+def _names(mark: Mark) -> tuple[str, ...]:
+    return _POINT if len(mark.pixels) == 1 else _SEGMENT
+
+
+def _record(mark: Mark, values: list[float], reason: str) -> Record:
+    record = {"label": mark.label, "accepted": not reason}
+    record |= zip(_names(mark), values, strict=True)
+    record |= {"reason": reason, "frame": mark.frame, "image": mark.image}
+    return record | {name: cell for name, cell in mark.others.items() if name not in record}

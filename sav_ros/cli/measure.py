@@ -1,71 +1,53 @@
 """`sav measure`."""
 
-from functools import partial
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sav_ros.cli._options import FILE
-from sav_ros.cli._points import Request, given_table, shared_options
-from sav_ros.recordings.settings import RecordingSettings
+from sav_ros.cli._points import given_marks, requested, shared_options
 
 
 @click.command()
 @click.option("--segment", "-s", type=(float,) * 4, multiple=True, help="X1 Y1 X2 Y2. Repeat it.")
-@click.option("--segments", type=FILE, help="A CSV of x1, y1, x2, y2.")
+@click.option("--segments", type=FILE, help="A CSV of x1, y1, x2, y2; and frame or image.")
 @click.option("--tracks", type=FILE, help="A VIAME CSV with head and tail keypoints.")
 @click.option(
-    "--frame-offset", default=0, help=dict(RecordingSettings.rules())["frame_offset"].description
+    "--length-unit",
+    type=click.Choice(["m", "cm", "mm", "in"], False),
+    help="The unit of the lengths in --tracks, if it is not the calibration's.",
 )
 @shared_options
 def command(segment: Any, segments: Path | None, tracks: Path | None, **values: Any) -> None:
     """Measure the true length of segments of the left image, in metres.
 
-    INPUTS is a left and a right picture or, with --tracks, two videos or folders of frames.
+    INPUTS is a left and a right picture, or any recording that `sav run` reads.
     """
-    with Request(values, segments, tracks) as request:
-        if not tracks:
-            _segments(request, given_table(segment, segments, ["x1", "y1", "x2", "y2"]))
-        elif segment or segments or request.picture:
-            raise click.UsageError("--tracks does not go with --segment, --segments or --picture.")
-        else:
-            _tracks(request, tracks)
+    from sav_ros.annotations.tables import SEGMENT
 
-
-def _segments(request: Request, table: Any) -> None:
-    from sav_ros.annotations.results import length_columns, write_columns
-    from sav_ros.matching.measurement import Measurements
-
-    pair, ends = request.pair(), table.values[:, :4].reshape(-1, 2)
-    if table.values.shape[1] == 8:
-        others = table.values[:, 4:].reshape(-1, 2)
-        measured = Measurements.between(pair.triangulate(ends, others, False, **request.rules))
+    if tracks and (segment or segments or values["frame"] is not None):
+        raise click.UsageError("--tracks does not go with --segment, --segments or --frame.")
+    if tracks:
+        _tracks(tracks, values)
+    elif values["length_unit"]:
+        raise click.UsageError("--length-unit is for --tracks; other results are in metres.")
     else:
-        measured = pair.measure(ends, False, **request.search)
-    request.write(partial(write_columns, "segments", length_columns(table.labels, measured)))
-    lengths = (f"{each:.4g} m" if each == each else "refused" for each in measured.lengths)
-    captions = [f"{a}: {b}" for a, b in zip(table.labels, lengths, strict=True)]
-    request.draw(pair, measured.ends, captions)
+        marks = given_marks(segment, segments, SEGMENT)
+        with requested(values, segments) as request:
+            request.measure("segments", marks)
 
 
-def _tracks(request: Request, path: Path) -> None:
-    from sav_ros.annotations.results import track_columns, write_columns
+def _tracks(path: Path, values: dict[str, Any]) -> None:
+    from sav_ros.annotations.results import results_text
     from sav_ros.annotations.track_lengths import measure_tracks
     from sav_ros.annotations.viame import Tracks
 
-    tracks = Tracks.read(path)
-    with request.recording() as recording:
-        measure_tracks(recording, tracks, **request.search)
-    columns = track_columns(tracks)
-
-    def fill(text: StringIO, as_json: bool) -> None:
-        write_columns("tracks", columns, text, True) if as_json else tracks.write(text)
-
-    request.write(fill)
-    for note in recording.notes:
-        click.echo(f"Note: {note}", err=True)
-    for track, length, count in zip(*columns.values(), strict=True):
-        found = f"median {length:.4f} m over {count} frames" if count else "not measured"
-        click.echo(f"track {track}: {found}", err=True)
+    tracks, unit = Tracks.read(path), values["length_unit"] or ""
+    with requested(values, path) as request:
+        records = measure_tracks(request.recording, tracks, unit, request.draw, **request.options)
+        request.write(results_text("tracks", records, True) if request.as_json else tracks.text())
+    for track, length, measured, kept in map(dict.values, records):
+        found = f"median {length:.4f} m over {measured + kept} frames" if length > 0 else ""
+        before = f", of which {kept} kept their length" * bool(kept)
+        click.echo(f"track {track}: {found or 'not measured'}{before}", err=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from math import isfinite
 from typing import Any, TextIO
 
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+NUMERAL = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class TableWriter:
@@ -25,5 +25,13 @@ class TableWriter:
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return f"{value:.9g}" if isfinite(value) else ""
-    risky = isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))
-    return f"'{value}" if risky and not NUMBER.fullmatch(value) else value
+    return f"'{value}" if isinstance(value, str) and _is_risky(value) else value
+
+
+def unguarded(cell: str) -> str:
+    """The text that `TableWriter` was given."""
+    return cell[1:] if cell.startswith("'") and _is_risky(cell[1:]) else cell
+
+
+def _is_risky(text: str) -> bool:
+    return text.startswith(tuple("=+-@\t\r")) and not NUMERAL.fullmatch(text)

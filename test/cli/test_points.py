@@ -3,17 +3,25 @@ import json
 
 import cv2
 import pytest
-from cameras import DEPTH, FOCAL, SHIFT, wall, write_calibration, write_folder, write_video
+from cameras import (
+    DEPTH,
+    FOCAL,
+    SHIFT,
+    START,
+    STEP,
+    messages,
+    wall,
+    write_bag,
+    write_calibration,
+    write_folder,
+    write_video,
+)
 from commands import refusal, sav
 
+from sav_ros.images import write_image
+from sav_ros.recordings.bags.writer import BagMessages
+
 LENGTH = 150 * DEPTH / FOCAL
-TRACKS = """\
-# 1: Detection or Track-id,2: Video or Image Identifier,3: Unique Frame Identifier
-7,000000.png,0,90,90,260,110,1.0,-1,fish,0.9,(kp) head 100 100,(kp) tail 250 100,(atr) note kept
-7,000002.png,2,90,90,260,110,1.0,-1,fish,0.9,(kp) head 100 120,(kp) tail 250 120
-8,000002.png,2,0,0,9,9,1.0,-1,fish,0.9,(kp) head 100 50,(kp) tail 900 50
-9,000001.png,1,0,0,9,9,1.0,-1,rock,0.9
-"""
 
 
 @pytest.fixture
@@ -53,23 +61,66 @@ def test_measure_writes_json_and_overwrites_nothing(pair, tmp_path):
     assert "no calibration" in refusal("measure", *pair[:2], "-s", 1, 2, 3, 4)
 
 
-@pytest.mark.parametrize("kind", ["folders", "videos"])
-def test_tracks_get_lengths_that_dive_imports(tmp_path, kind):
-    folder = write_folder(tmp_path / "in", 3)
-    views = [folder / "left", folder / "right"]
-    if kind == "videos":
-        views = [write_video(tmp_path / f"{i}.avi", [view] * 3) for i, view in enumerate(wall())]
-    (tmp_path / "tracks.csv").write_text(TRACKS)
-    options = (
-        "--calibration",
-        write_calibration(tmp_path / "c.txt"),
-        "--tracks",
-        tmp_path / "tracks.csv",
-    )
-    printed = sav("measure", *views, *options)
-    _, first, second, refused, rock = csv.reader(printed.stdout.splitlines())
-    assert [float(row[8]) for row in (first, second)] == pytest.approx([LENGTH] * 2, rel=0.01)
-    assert {"(atr) note kept", "(atr) length_unit m", "(kp) head 100 100"} <= set(first)
-    assert any(cell.startswith("(trk-atr) median_length") for cell in first)
-    assert refused[8] == rock[8] == "-1"
-    assert "track 8: not measured" in printed.stderr
+def test_no_input_is_replaced_but_our_own_results_among_them_are(tmp_path):
+    folder = write_folder(tmp_path / "in", 1)
+    line = "match", folder, "-p", 200, 100, "--overwrite"
+    assert "part of an input" in refusal(*line, "--picture", folder / "left/000000.png")
+    for _ in range(2):
+        sav(*line, "-o", folder / "points.csv", "--pictures", folder / "marked")
+
+
+SHIFTS = 10, 15, 30
+
+
+def approaching_wall(folder, kind):
+    """The arguments for a recording in which a segment of 150 px is 15 / shift metres long."""
+    pairs = [wall(shift) for shift in SHIFTS]
+    if kind == "bag":
+        frames = (messages(BagMessages(), START + n * STEP, pairs[n]) for n in range(3))
+        return [write_bag(folder / "bag", frames)]
+    views = [folder / side for side in ("left", "right")]
+    for side, images in enumerate(zip(*pairs, strict=True)):
+        if kind == "videos":
+            views[side] = write_video(views[side].with_suffix(".avi"), images)
+            continue
+        views[side].mkdir()
+        for index, image in enumerate(images):
+            write_image(views[side] / f"shot{index}.png", image)
+    return [*views, "--calibration", write_calibration(folder / "calib.txt")]
+
+
+@pytest.mark.parametrize("kind", ["folders", "videos", "bag"])
+def test_each_row_is_measured_on_its_own_frame(tmp_path, kind):
+    line = "measure", *approaching_wall(tmp_path, kind)
+    rows = (f"{frame},100,100,250,100,cod" for frame in (2, 0, 7, 1, 2))
+    (table := tmp_path / "s.csv").write_text("\n".join(["frame,x1,y1,x2,y2,species", *rows]))
+    printed = sav(*line, "--segments", table, "--pictures", tmp_path / "marked")
+    found = list(csv.DictReader(printed.stdout.splitlines()))
+    lengths = [float(row["length_m"] or 0) for row in found]
+    assert lengths == pytest.approx([0.5, 1.5, 0, 1, 0.5], rel=0.02)
+    assert [found[2][name] for name in ("accepted", "frame", "species")] == ["False", "7", "cod"]
+    assert "only copied: species" in printed.stderr
+    assert len(list(tmp_path.glob("marked/marked_00000[012].jpg"))) == 3
+
+    typed = *line, "-s", 100, 100, 250, 100
+    (row,) = csv.DictReader(sav(*typed, "--frame", 2).stdout.splitlines())
+    assert float(row["length_m"]) == pytest.approx(0.5, rel=0.02)
+    assert "--frame" in refusal(*typed)
+    assert "--pictures" in refusal(*line, "--segments", table, "--picture", tmp_path / "a.png")
+    assert not (tmp_path / "a.png").exists()
+
+
+def test_rows_meant_for_other_pictures_are_refused(tmp_path):
+    left, right, *options = approaching_wall(tmp_path, "folders")
+    (table := tmp_path / "p.csv").write_text("image,x,y\nshot1.png,200,100\nshot2.png,200,100\n")
+    printed = sav("match", left / "shot2.png", right / "shot2.png", *options, "--points", table)
+    other, own = csv.DictReader(printed.stdout.splitlines())
+    assert (other["z_m"], float(own["z_m"])) == ("", pytest.approx(1, rel=0.01))
+    assert "no picture shot1.png" in other["reason"]
+
+
+def test_one_end_can_be_placed_by_hand(pair, tmp_path):
+    header = "x1,y1,x2,y2,right_x1,right_y1,right_x2,right_y2"
+    (table := tmp_path / "s.csv").write_text(f"{header}\n159.5,119.5,161,119.5,,,131,119.5\n")
+    (row,) = csv.DictReader(sav("measure", *pair, "--segments", table).stdout.splitlines())
+    assert float(row["length_m"]) == pytest.approx(DEPTH - 1, abs=0.02)
