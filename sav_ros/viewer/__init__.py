@@ -1,0 +1,1 @@
+"""The page of `sav view`, and its local server."""
