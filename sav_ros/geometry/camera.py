@@ -75,6 +75,12 @@ def check_centred(matrix: Array, size: Size, binning: Size = (1, 1)) -> None:
         )
 
 
+def check_lens(lens: str | None) -> None:
+    """Raise `SettingsError` unless it is one of `LENSES`, or not given."""
+    if lens and lens not in LENSES:
+        raise SettingsError(f"lens is {lens!r}; it must be one of {', '.join(LENSES)}")
+
+
 def is_known_model(name: object) -> bool:
     """Whether it names a distortion model that `Camera` has."""
     return bool(_PINHOLE.fullmatch(squashed(name)) or _FISHEYE.fullmatch(squashed(name)))
@@ -109,8 +115,7 @@ class Camera:
                 f"the camera matrix is {k.tolist()}; it must be [[fx, s, cx], [0, fy, cy], "
                 "[0, 0, 1]] with fx and fy above 0. Is the camera calibrated?"
             )
-        if lens and lens not in LENSES:
-            raise SettingsError(f"lens is {lens!r}; it must be one of {', '.join(LENSES)}")
+        check_lens(lens)
         name = lens if lens and d.any() else squashed(model or "")
         if name and d.any() and not is_known_model(name):
             raise CalibrationError(
