@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import cv2
 
 from sav_ros.calibration.board import Board
+from sav_ros.calibration.charuco import DICTIONARIES
 from sav_ros.calibration.fitting import MIN_VIEWS, Fit, fit_rig
 from sav_ros.calibration.quality import advice, covered, left_out_errors
 from sav_ros.calibration.result import Calibration
@@ -58,6 +59,7 @@ def _fitted(search: Search, views: list[View], lens: str) -> Fit:
             f"too few views: a board of {columns} x {rows} inner corners was found in both images "
             f"of {found} of the {search.count} pairs, and at least {MIN_VIEWS} are needed. A "
             "chessboard must be whole in both, with a light margin"
+            + ("" if DICTIONARIES else ". This OpenCV has no aruco module to find ChArUco boards")
         )
     if len(views) < MIN_VIEWS:
         raise CalibrationError(

@@ -21,6 +21,7 @@ _SQUARES = 0.001, 0.5
 # Boards are looked for at no more than these many pixels a side, and refined at the full size.
 _CHESSBOARD_SIDE, _MARKER_SIDE = 1024, 2048
 _QUICKLY = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
+_REACHES = 2, 25
 _UNTIL_STILL = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-3
 
 
@@ -79,7 +80,7 @@ class Board:
         lines = min((grid.sum(axis=axis) >= 2).sum() for axis in (0, 1))
         return bool(seen.sum() >= MIN_CORNERS and lines >= 2)
 
-    def _chessboard(self, grey: Array) -> tuple[Array, float] | None:
+    def _chessboard(self, grey: Array) -> tuple[Array, Array] | None:
         found, corners = cv2.findChessboardCorners(grey, self.shape, flags=_QUICKLY)
         if not found:  # This one is slower, and copes with more blur and clutter.
             found, corners = cv2.findChessboardCornersSB(grey, self.shape)
@@ -87,7 +88,7 @@ class Board:
             return None
         corners = corners.reshape(-1, 2).astype(float)
         steps = (np.linalg.norm(np.diff(self.grid(corners), axis=axis), axis=2) for axis in (0, 1))
-        return corners, 0.35 * min(step.min() for step in steps)
+        return corners, np.full(len(corners), 0.35 * min(step.min() for step in steps))
 
     def ordered_like(self, corners: Array, others: Array) -> Array:
         """A chessboard's corners, numbered from the same end as the other camera's.
@@ -149,14 +150,14 @@ def shrunk(grey: Array, side: int) -> Array:
     return grey if scale >= 1 else cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
 
 
-def _refined(grey: Array, corners: Array, clearance: float) -> Array:
-    """To a fraction of a pixel. Within `clearance` of a corner there are only its own edges."""
-    reach = int(np.clip(clearance, 2, 25))
-    inside = ((corners >= reach) & (corners < np.subtract(grey.shape[::-1], reach + 1))).all(axis=1)
-    refined = np.full_like(corners, np.nan)
-    if inside.any():
-        # Smoothing takes out the pull that sharp edges have towards whole pixels.
-        smooth, start = cv2.GaussianBlur(grey, (0, 0), 1), corners[inside, None].astype(np.float32)
+def _refined(grey: Array, corners: Array, clearances: Array) -> Array:
+    """To a fraction of a pixel. Within its clearance a corner has only its own edges."""
+    room = np.minimum(corners, np.subtract(grey.shape[::-1], 1) - corners).min(axis=1)
+    reaches = np.floor(np.minimum(clearances.clip(*_REACHES), room - 1))
+    # Smoothing takes out the pull that sharp edges have towards whole pixels.
+    smooth, refined = cv2.GaussianBlur(grey, (0, 0), 1), np.full_like(corners, np.nan)
+    for reach in map(int, np.unique(reaches[reaches >= _REACHES[0]])):
+        start = corners[reaches == reach, None].astype(np.float32)
         found = cv2.cornerSubPix(smooth, start, (reach, reach), (-1, -1), _UNTIL_STILL)
-        refined[inside] = found.reshape(-1, 2)
+        refined[reaches == reach] = found.reshape(-1, 2)
     return refined

@@ -40,6 +40,10 @@ _NOT_ONE_MOMENT = (
 )
 
 
+class SwappedError(CalibrationError):
+    """The camera given as the right one is on the left."""
+
+
 @dataclass(frozen=True)
 class Fit:
     """A checked rig and the views that it was fitted to."""
@@ -72,27 +76,42 @@ def fit_rig(views: list[View], size: Size, lens: str) -> Fit:
             + (". Leave `lens` out to try the other models" if lens else "")
         )
     kept = _within(views, alone, 3, 0.3)
+    _check_count(kept, views)
     if len(kept) < len(views):
         cameras = [solve_camera(kept, side, size, model) for side in (0, 1)]
     _check_varied(cameras, kept)
-    kept = _within(kept, _transfer_errors(cameras, kept), 5, 2 * limit)
-    for remaining in reversed(range(_ROUNDS + 1)):
-        _check_count(kept, views)
-        try:
-            rig = solve_rig(kept, cameras, size, model)
-        except cv2.error as error:
-            raise CalibrationError(_NOT_ONE_MOMENT) from error
-        errors = np.array([rig_error(rig, view) for view in kept])
-        fitting = _within(kept, errors, 2.5, 0.2)
-        if len(fitting) == len(kept) or not remaining:
-            break
-        kept = fitting
+    try:
+        rig, kept, errors = _consensus(kept, cameras, size, model)
+    except cv2.error as error:
+        raise CalibrationError(_NOT_ONE_MOMENT) from error
     if not np.median(errors) <= limit:
         raise CalibrationError(_NOT_ONE_MOMENT)
+    _check_count(kept, views)
     uncertainty = _check_varied((rig.left, rig.right), kept)
     normals, distances = _placings(rig.left, kept)
     typical = float(np.median(alone))
     return Fit(_checked(rig), model, kept, errors, typical, normals, distances, uncertainty)
+
+
+def _consensus(
+    views: list[View], cameras: Sequence[Camera], size: Size, model: LensModel
+) -> tuple[StereoRig, list[View], Array]:
+    """A rig, the views that agree with it, and their errors.
+
+    A free fit would bend both lenses to hide a few pairs whose images are a moment apart. So the
+    first has each lens as its own camera saw it, and only the better half of the views.
+    """
+    order = np.argsort(_transfer_errors(cameras, views))
+    half = [views[n] for n in order[: len(views) // 2 + 1]]
+    rig, kept = solve_rig(half, cameras, size, model, fixed=True), list[View]()
+    errors = np.array([rig_error(rig, view) for view in views])
+    for _ in range(_ROUNDS):
+        agreeing = _within(views, errors, 2.5, 0.15)
+        if agreeing == kept:
+            break
+        rig, kept = solve_rig(agreeing, cameras, size, model), agreeing
+        errors = np.array([rig_error(rig, view) for view in views])
+    return rig, kept, errors[[view in kept for view in views]]
 
 
 def _plainest_model(views: list[View], size: Size, lens: str) -> LensModel:
@@ -129,10 +148,7 @@ def _within(views: list[View], errors: Array, factor: float, floor: float) -> li
 
 
 def _transfer_errors(cameras: Sequence[Camera], views: list[View]) -> Array:
-    """How far the right image is from what the left one and the median pose of the pair predict.
-
-    The solvers are least squares, so gross outliers have to go before they run.
-    """
+    """How far each right image is from what its left one and the pair's median pose predict."""
     poses = np.array([[board_pose(cameras[n], view, n) for n in (0, 1)] for view in views])
     turns = [cv2.Rodrigues(b[:3])[0] @ cv2.Rodrigues(a[:3])[0].T for a, b in poses]
     rotation = cv2.Rodrigues(np.median([cv2.Rodrigues(turn)[0] for turn in turns], axis=0))[0]
@@ -147,7 +163,8 @@ def _check_count(kept: list[View], views: list[View]) -> None:
     if len(kept) < max(MIN_VIEWS, len(views) / 2):
         raise CalibrationError(
             f"only {len(kept)} of {len(views)} views agree with each other, which is too few. Film "
-            "more, holding the board still, and check that the images of a pair show one moment"
+            "more, holding the board still. The images of a pair must show one moment, and be the "
+            "same way up"
         )
 
 
@@ -192,7 +209,7 @@ def _checked(rig: StereoRig) -> StereoRig:
             "Check that `square` is in metres, and that left and right are two cameras"
         )
     if x < -abs(y):
-        raise CalibrationError(
+        raise SwappedError(
             f"the cameras are swapped: the one given as the right is {rig.baseline:.3g} m to the "
             "left of the other. Exchange the left and right images"
         )

@@ -62,11 +62,17 @@ def solve_camera(views: Sequence[View], side: int, size: Size, model: LensModel)
 
 
 def solve_rig(
-    views: Sequence[View], cameras: Sequence[Camera], size: Size, model: LensModel
+    views: Sequence[View],
+    cameras: Sequence[Camera],
+    size: Size,
+    model: LensModel,
+    fixed: bool = False,
 ) -> StereoRig:
-    """Both cameras and their pose together, starting from `cameras`. It is not yet checked."""
+    """The pair's pose and, unless they are `fixed`, both cameras. It is not yet checked."""
     module: Any = cv2.fisheye if model.fisheye else cv2
-    flags = model.flags | module.CALIB_USE_INTRINSIC_GUESS
+    flags = model.flags | (
+        module.CALIB_FIX_INTRINSIC if fixed else module.CALIB_USE_INTRINSIC_GUESS
+    )
     start = [x.copy() for c in cameras for x in (c.matrix, c.distortion[: model.terms])]
     _, k1, d1, k2, d2, rotation, translation, *_ = module.stereoCalibrate(
         *_arguments(views, model), *start, size, flags=flags, criteria=_UNTIL_STILL
