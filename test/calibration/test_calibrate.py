@@ -30,7 +30,9 @@ def assert_true(rig, true):
     assert depth_error(rig, true) < 0.003
 
 
-@pytest.mark.parametrize(("lens", "asked"), [("pinhole", None), ("fisheye", None), ("rational",) * 2])
+@pytest.mark.parametrize(
+    ("lens", "asked"), [("pinhole", None), ("fisheye", None), ("rational",) * 2]
+)
 def test_each_lens_is_recovered(lens, asked):
     found = calibrate(iter(views(lens)), SHAPE, SQUARE, lens=asked)
     assert_true(found.rig, true_rig(lens))
@@ -152,11 +154,15 @@ def test_bad_arguments(changes, kind, complaint):
 
 def test_real_pairs_that_the_fit_never_saw(data, tmp_path):
     folder, errors = data / "chessboard/bumblebee2", []
-    pairs = [read_images(*(folder / f"{s}{n:02}.jpg" for s in ("left", "right"))) for n in range(1, 12)]
+    pairs = [
+        read_images(*(folder / f"{s}{n:02}.jpg" for s in ("left", "right"))) for n in range(1, 12)
+    ]
     calibrate(pairs[::2], (4, 6), 0.03).rig.save(tmp_path)
     rig = StereoRig.load(tmp_path)
     for pair in pairs[1::2]:
-        ends = (cv2.findChessboardCornersSB(image, (4, 6))[1].reshape(-1, 2)[[0, -1]] for image in pair)
+        ends = (
+            cv2.findChessboardCornersSB(image, (4, 6))[1].reshape(-1, 2)[[0, -1]] for image in pair
+        )
         first, last = triangulate(rig, *(end[np.argsort(end[:, 1])] for end in ends)).xyz
         errors.append(abs(np.linalg.norm(first - last) / np.hypot(0.09, 0.15) - 1))
     assert np.median(errors) < 0.003
