@@ -27,7 +27,7 @@ from sav_ros.images import Array
 
 MIN_VIEWS = 5
 MIN_TILT_SPREAD = 10.0  # degrees
-MAX_FOCAL_UNCERTAINTY = 0.02
+MAX_FOCAL_UNCERTAINTY = 0.01
 
 _MODEL_VIEWS = 20
 _AS_GOOD = 1.1, 0.005  # A model this near the best one's error, as a factor and in pixels, will do.

@@ -103,7 +103,7 @@ def advice(fit: Fit, left_out: LeftOut, blurred_share: float, size: Size) -> lis
     if not left_out.length_error <= GOOD_LENGTH_ERROR:
         said.append(
             f"Lengths on left-out views are off by {left_out.length_error:.1%}. Use a flatter "
-            "board, and bring it closer."
+            "board, bring it closer, or try another `lens`."
         )
     if np.median(fit.errors) > 2 * fit.error_alone + 0.1:
         said.append(

@@ -4,7 +4,6 @@ import io
 import json
 import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,11 +12,11 @@ import numpy as np
 import yaml
 
 from sav_ros.errors import CalibrationError
+from sav_ros.geometry.mat_files import read_mat
 
 Document = dict[str, Any]
 
 MAX_BYTES = 4_000_000
-_MAX_MATLAB_VALUES = 100
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _FOLDER_LAYOUTS = (
     ("intrinsics.y*ml", "extrinsics.y*ml"),
@@ -71,7 +70,7 @@ def read_document(path: Path) -> Document:
         if len(data) > MAX_BYTES:
             raise ValueError(f"a calibration is at most {MAX_BYTES} bytes")
         if data.startswith((b"PK", b"MATLAB ")):
-            parsed = _arrays(data) if data.startswith(b"PK") else _variables(data)
+            parsed = _arrays(data) if data.startswith(b"PK") else read_mat(data)
         else:
             parsed = _parsed(data.decode("utf-8-sig"))
         return _plain(parsed) if isinstance(parsed, dict) else {}
@@ -92,19 +91,6 @@ def _arrays(data: bytes) -> Document:
         return dict(archive)
 
 
-def _variables(data: bytes) -> Document:
-    from scipy.io import matlab  # here, as it takes longer to import than all other formats
-
-    try:
-        listed = matlab.whosmat(io.BytesIO(data))
-        small = [name for name, shape, _ in listed if np.prod(shape) <= _MAX_MATLAB_VALUES]
-        return matlab.loadmat(io.BytesIO(data), variable_names=small, simplify_cells=True)
-    except NotImplementedError as error:
-        raise ValueError("it is in MATLAB's format 7.3; save it with -v7") from error
-    except (matlab.MatReadError, OSError, TypeError, LookupError, zlib.error) as error:
-        raise ValueError(f"it is a damaged mat file ({error})") from error
-
-
 def _parsed(text: str) -> Any:
     text = "\n".join(text.splitlines()).strip()
     if text.startswith("{"):
@@ -119,7 +105,7 @@ def _parsed(text: str) -> Any:
     if rows and all(len(row) == 12 and NUMBER.fullmatch(row[0]) for row in rows):
         return {f"p{index}": row for index, row in enumerate(rows)}
     # OpenCV's first line is not YAML, and it needs no space after a key's colon.
-    text = re.sub(r"^%YAML.*", "", text).expandtabs(2)
+    text = re.sub(r"^%YAML.*", "", text, flags=re.MULTILINE).expandtabs(2)
     text = re.sub(r'^( *[\w.]+:)(?=[-\d\["!])', r"\1 ", text, flags=re.MULTILINE)
     documents = yaml.load_all(text, _Loader)  # `ros2 topic echo` ends with a separator
     return next(filter(None, documents), None)
@@ -133,11 +119,11 @@ def _assignments(text: str) -> Document:
     """`key=value` lines; a key under `[section]` becomes `section.key`."""
     document, section = {}, ""
     for line in map(str.strip, text.splitlines()):
-        key, equals, value = line.partition("=")
+        key, equals, value = line.partition("#")[0].partition("=")
         if equals:
-            document[section + key.strip()] = re.sub(r"[\[\];]", " ", value)
+            document[section + key.strip()] = re.sub(r'[\[\];"]', " ", value)
         elif line.startswith("["):
-            section = line.strip("[]") + "."
+            section = key.strip("[] ") + "."
     return document
 
 

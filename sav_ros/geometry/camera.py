@@ -29,7 +29,7 @@ def numbers(value: Any, name: str, *shape: int) -> Array:
     """A finite float64 copy of `value` in `shape`, or a `CalibrationError` that names it."""
     try:
         array = np.array(value, np.float64, order="C").reshape(shape)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         wanted = " x ".join(map(str, shape)).replace("-1", "a list of") or "one of the"
         raise CalibrationError(f"{name} must be {wanted} numbers, not {value!r:.200}") from error
     if not np.isfinite(array).all():

@@ -81,6 +81,16 @@ def test_a_file_saved_on_windows(tmp_path):
     assert_same(StereoRig.load(path))
 
 
+def test_comments_that_a_user_added(tmp_path):
+    path = opencv_file(tmp_path / "rig.yml")
+    path.write_text("# caméra de proue\n" + path.read_text())
+    assert_same(StereoRig.load(path))
+    path = write_calibration(tmp_path / "calib.txt")
+    clean = StereoRig.load(path).baseline
+    path.write_text(path.read_text().replace("\n", "  # checked\n"))
+    assert StereoRig.load(path).baseline == clean
+
+
 @pytest.mark.parametrize(
     ("changes", "complaint"),
     [

@@ -42,7 +42,7 @@ _FILLER = (
 )
 _SIDE = r"left|right|l|r|\d\d?"
 _PATTERNS = {
-    role: re.compile(
+    role: (
         f"{_FILLER}(?P<before>{_SIDE})??{_FILLER}(?:{names}){_FILLER}(?P<after>{_SIDE})?{_FILLER}"
         "(?P<fisheye>fe|fisheye)?"
     )
@@ -84,7 +84,7 @@ def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
 
 def _count(value: Any) -> int:
     """How many numbers it holds; 0 for text."""
-    with suppress(TypeError, ValueError):
+    with suppress(TypeError, ValueError, OverflowError):
         return np.asarray(value, float).size
     return 0 if np.isscalar(value) or isinstance(value, np.ndarray) else -1
 
@@ -96,7 +96,9 @@ def _readings(path: tuple[str, ...], count: int) -> Iterator[tuple[int, str, str
             return
         name = squashed("".join(path[passed:]))
         for role, (_, counts) in _ROLES.items():
-            match = count in counts and len(name) <= _MAX_NAME and _PATTERNS[role].fullmatch(name)
+            match = (
+                count in counts and len(name) <= _MAX_NAME and re.fullmatch(_PATTERNS[role], name)
+            )
             if match and not (match["before"] and match["after"]):
                 side = match["before"] or match["after"] or ""
                 side = str(int(side)) if side.isdigit() else _SIDES.get(side, side)

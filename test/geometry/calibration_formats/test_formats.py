@@ -270,9 +270,14 @@ def test_bouguets_mat(tmp_path, in_struct):
     savemat(path, {"Cal": fields} if in_struct else fields, do_compression=True, oned_as="column")
     assert_true(rig := StereoRig.load(path, units="mm"))
     assert (rig.size, rig.units) == (SIZE, "mm")
-    path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(CalibrationError, match=r"rig\.mat"):
-        StereoRig.load(path, units="mm")
+
+
+def test_a_mat_file_that_crashes_scipy(tmp_path):
+    savemat(path := tmp_path / "rig.mat", {"T": T})
+    whole, doubles = path.read_bytes(), np.array([9, T.nbytes], "<u4").tobytes()
+    path.write_bytes(whole.replace(doubles, np.array([255, T.nbytes], "<u4").tobytes()))
+    with pytest.raises(CalibrationError, match=r"rig\.mat: it is a damaged"):
+        StereoRig.load(path)
 
 
 @pytest.mark.parametrize(
