@@ -12,7 +12,7 @@ from sav_ros.geometry.camera import Size
 from sav_ros.images import Array, checked_pair, size_text, to_grey
 
 MAX_VIEWS = 40
-"""More add little, and the solvers' time grows with their cube."""
+"""More add time, and little accuracy."""
 
 NO_BOARD = "the board was not found in both images"
 BLURRED = "blurred"
@@ -78,9 +78,12 @@ class Search:
     def _add(self, left: Array, right: Array) -> None:
         if min(self.size) < 32:
             raise InputError(f"the images are {size_text(left)}, too small to show a board")
+        kinds: tuple[str, ...] = (self.kind,) if self.kind else KINDS
         if not self.count & (self.count + 1):  # at ever wider steps, so that they spread
             self._samples = [*self._samples, left.copy()][-_SAMPLES:]
-        for kind in [self.kind] if self.kind else KINDS:
+            if self.kind == CHESSBOARD:  # Its markers may have been too small or blurred to read.
+                kinds = KINDS
+        for kind in kinds:
             first = self.board.find(left, kind)
             if first is not None and (second := self.board.find(right, kind)) is not None:
                 self.kind = kind
