@@ -14,7 +14,7 @@ from sav_ros.calibration.views import View
 from sav_ros.geometry.camera import Camera, CameraInfo, checked_size
 from sav_ros.geometry.rectification import Rectifier
 from sav_ros.geometry.rig import StereoRig
-from sav_ros.images import Array
+from sav_ros.images import Array, decode_image, to_rgb
 
 _PICTURES = 3
 _LINES = 6
@@ -57,7 +57,7 @@ def _points(pixels: Array) -> str:
 def _rectified_picture(rig: StereoRig, view: View) -> str:
     """Both images side by side as a base64 JPEG, with lines through some of the left's corners."""
     infos = rig.camera_infos()
-    images = [cv2.imdecode(picture, cv2.IMREAD_COLOR) for picture in view.pictures]
+    images = [to_rgb(decode_image(picture, "a kept picture")) for picture in view.pictures]
     scale = images[0].shape[1] / checked_size(rig.size)[0]
     both = np.hstack([_rectified(*each, scale) for each in zip(images, infos, strict=True)])
     rays = rig.left.rays(view.pixels[0]) @ infos[0].r.T
