@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from sav_ros.images import Array, to_grey
+from sav_ros.kernels.compiling import kernel
 
 TRUSTED = 0.6
 """The confidence from which a pixel is valid. Two images of pure noise seldom reach it."""
@@ -21,23 +22,36 @@ def left_right_confidence(left: Array, right: Array, disparity: Array) -> Array:
     where the disparity is not finite. Elsewhere it is the likeness of the two views at the match,
     unless that holds only on a small island.
     """
-    target = np.arange(disparity.shape[1], dtype=np.float32) - disparity.astype(np.float32)
-    inside = (target >= -0.5) & (target < disparity.shape[1] - 0.5)
-    target = np.where(inside, target, np.float32(-1))
-    confidence = _likeness(left, right, target) * _in_sight(disparity, target, inside)
+    disparity = np.ascontiguousarray(disparity, np.float32)
+    target = np.arange(disparity.shape[1], dtype=np.float32) - disparity
+    target = np.nan_to_num(target, nan=-1).clip(-1, disparity.shape[1])
+    confidence = _likeness(left, right, target) * in_sight(disparity)
     confidence[_islands(disparity, confidence >= TRUSTED)] = 0
     return confidence
 
 
-def _in_sight(disparity: Array, target: Array, inside: Array) -> Array:
-    """Go to the right view and back: the nearest surface to land on a pixel is the one it sees."""
-    height, width = disparity.shape
-    landing = (np.arange(height)[:, None] * width + np.rint(target).astype(np.intp))[inside]
-    right_disparity = np.full(disparity.size, -np.inf, disparity.dtype)
-    np.maximum.at(right_disparity, landing, disparity[inside])
-    seen = inside.copy()
-    seen[inside] = right_disparity[landing] - disparity[inside] <= _TOLERANCE
+def in_sight(disparity: Array) -> Array:
+    """The pixels that, by this map, lie in the right image and behind no nearer surface."""
+    target = np.arange(disparity.shape[1], dtype=np.float32) - disparity
+    inside = (target >= -0.5) & (target < disparity.shape[1] - 0.5)
+    seen = np.empty_like(inside)
+    _unhidden(disparity, np.rint(np.where(inside, target, -1)).astype(np.int32), seen)
     return seen
+
+
+@kernel
+def _unhidden(disparity: Array, landing: Array, seen: Array) -> None:
+    """The nearest surface to land on a right pixel is the one it sees. -1 lands nowhere."""
+    height, width = disparity.shape
+    nearest = np.empty(width + 1, np.float32)
+    for y in range(height):
+        nearest[:] = -np.inf
+        for x in range(width):
+            if landing[y, x] >= 0:
+                nearest[landing[y, x]] = max(nearest[landing[y, x]], disparity[y, x])
+        for x in range(width):
+            at = landing[y, x]
+            seen[y, x] = at >= 0 and nearest[at] - disparity[y, x] <= _TOLERANCE
 
 
 def _likeness(left: Array, right: Array, target: Array) -> Array:

@@ -1,6 +1,7 @@
 """One interface to every dense model."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -56,6 +57,13 @@ class StereoMatcher:
         """Forget all earlier frames."""
         self._model.reset()
 
+    def set_range(self, min_disparity: int, max_disparity: int) -> None:
+        """Change the search without loading the model again. Earlier frames are forgotten."""
+        settings = replace(self.settings, min_disparity=min_disparity, max_disparity=max_disparity)
+        self._model.set_range(settings.min_disparity, settings.max_disparity)
+        self.settings = settings
+        self.reset()
+
     def _begin(self, size: tuple[int, ...]) -> list[StereoResult]:
         if size == self._size:
             return []
@@ -75,6 +83,10 @@ def _load(settings: MatcherSettings) -> Model:
         from sav_ros.stereo.opencv import OpenCvModel
 
         return OpenCvModel(settings)
+    if settings.model == "onnx":
+        from sav_ros.stereo.onnx.model import OnnxModel
+
+        return OnnxModel(settings)
     with needs_extra("torch", "the paper model"):
         from sav_ros.stereo.paper.model import PaperModel
 

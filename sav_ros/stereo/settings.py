@@ -24,22 +24,29 @@ class OpenCvSettings(Settings):
     uniqueness_ratio: float = setting(15.0, "sgbm model: the winner's margin, %.", (0, 100))
     P1: float = setting(200.0, "sgbm model: SGBM's penalty for a step of 1.", (0, 4000))
     P2: float = setting(400.0, "sgbm model: SGBM's penalty for a larger step.", (0, 4000))
+    match_border: bool = setting(False, "sgbm model: also match the border that OpenCV skips.")
 
 
 @dataclass(frozen=True)
 class ModelSettings(OpenCvSettings):
     """Which model runs, and how."""
 
-    model: str = setting("stream", "The matcher.", choices=("stream", "paper", "sgbm"))
+    model: str = setting("stream", "The matcher.", choices=("stream", "paper", "sgbm", "onnx"))
     preset: str = setting(
         "balanced", "stream model: speed against error.", choices=("fast", "balanced", "accurate")
     )
-    weights: str = setting("", "Weights file. The stream model ships its own.")
-    device: str = setting("cpu", "cpu, cuda or cuda:N.")
+    weights: str = setting("", "Weights file, or ONNX graph. The stream model ships its own.")
+    device: str = setting("cpu", "cpu, cuda or cuda:N; onnx model: any provider, as tensorrt.")
     threads: int = setting(0, "CPU threads; 0 takes the cores available, up to 4.", (0, 256))
     iterations: int = setting(20, "paper model: refinements a window.", (1, 200))
     window: int = setting(20, "paper model: frames a window.", (1, 32))
     look_ahead: int = setting(0, "paper model: later frames that a live result awaits.", (0, 31))
+    pixel_scale: str = setting(
+        "auto",
+        "onnx model: its pixels are 0 to 255, 0 to 1, -1 to 1, or ImageNet's. auto tries them.",
+        choices=("auto", "byte", "unit", "signed", "imagenet"),
+    )
+    output_scale: float = setting(1.0, "onnx model: times its output is disparity.", (-8192, 8192))
 
     @property
     def thread_count(self) -> int:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from sav_ros.stereo.consistency import TRUSTED, left_right_confidence
+from sav_ros.stereo.consistency import TRUSTED, in_sight, left_right_confidence
 
 
 def texture(seed, shape=(60, 120)):
@@ -56,3 +56,18 @@ def test_any_disparity_gives_a_confidence_from_0_to_1(disparity):
     assert (confidence.dtype, confidence.shape) == (np.float32, disparity.shape)
     assert ((confidence >= 0) & (confidence <= 1)).all()
     assert not confidence[~np.isfinite(disparity)].any()
+
+
+@given(
+    arrays(
+        np.float32,
+        array_shapes(min_dims=2, max_dims=2, max_side=19),
+        elements=st.floats(-6, 12, width=32) | st.just(np.nan),
+    )
+)
+def test_in_sight_equals_its_numpy_twin(disparity):
+    target = np.arange(disparity.shape[1], dtype=np.float32) - disparity
+    inside = (target >= -0.5) & (target < disparity.shape[1] - 0.5)
+    together = np.rint(target)[:, :, None] == np.rint(target)[:, None, :]
+    nearest = np.where(together & inside[:, None], disparity[:, None], -np.inf).max(axis=2)
+    assert np.array_equal(in_sight(disparity), inside & (nearest - disparity <= 1))

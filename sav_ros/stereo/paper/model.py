@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from sav_ros.errors import InputError, SettingsError
 from sav_ros.images import Array, size_text, to_grey, to_rgb
 from sav_ros.stereo.consistency import TRUSTED, left_right_confidence
 from sav_ros.stereo.devices import torch_device
-from sav_ros.stereo.model import Pair
+from sav_ros.stereo.model import Pair, from_zero
 from sav_ros.stereo.paper.checkpoint import load_network
 from sav_ros.stereo.paper.network import Encoded
 from sav_ros.stereo.paper.prior import MAX_FRAMES
@@ -64,6 +64,9 @@ class PaperModel:
         self._recent.clear()
         self._owed = 0
 
+    def set_range(self, low: int, high: int) -> None:
+        self._settings = replace(self._settings, min_disparity=low, max_disparity=high)
+
     def process_clip(self, pairs: Iterable[Pair]) -> Iterator[StereoResult]:
         """Windows overlap by half. Each gives its middle frames, which see both ways in time."""
         length = self._settings.window
@@ -87,8 +90,7 @@ class PaperModel:
                 f"a window of {self._settings.window} frames of {size_text(left)} is over the "
                 f"limit of {MAX_WINDOW_PIXELS:,} pixels; shorten the window or shrink the images"
             )
-        # The network knows only disparities from 0 up, so min_disparity is moved to 0.
-        moved = right.take(np.arange(width) - self._settings.min_disparity, axis=1, mode="clip")
+        moved = from_zero(right, self._settings.min_disparity)
         views = (torch.tensor(to_rgb(image), device=self._device) for image in (left, moved))
         with self._inference():
             encoded = self._network.encode(*(view.permute(2, 0, 1)[None, None] for view in views))

@@ -1,0 +1,1 @@
+"""`model="onnx"`: a user's own stereo network, as an ONNX graph."""
