@@ -1,7 +1,9 @@
 """`sav eval`."""
 
 from dataclasses import replace
+from math import isnan
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import click
@@ -9,13 +11,12 @@ import click
 from sav_ros.cli._options import EXISTING, NEW_FOLDER, OVERWRITE, options_of
 from sav_ros.errors import InputError, SettingsError
 from sav_ros.evaluation.figures import FIGURES
-from sav_ros.evaluation.methods import DEFAULT_METHODS, METHODS, is_topic, settings_of
+from sav_ros.evaluation.methods import DEFAULT_METHODS, METHODS
 from sav_ros.evaluation.thresholds import Threshold
-from sav_ros.recordings.files import check_unused
 from sav_ros.recordings.settings import OfflineSettings
 
 THRESHOLD_MISSED = 3
-_PRINTED = "bad2", "epe", "tepe", "density", "photometric", "flicker", "milliseconds"
+_PRINTED = "bad2", "epe", "tepe", "density", "contradicted", "wobble", "milliseconds"
 
 
 @click.command()
@@ -24,9 +25,14 @@ _PRINTED = "bad2", "epe", "tepe", "density", "photometric", "flicker", "millisec
 @OVERWRITE
 @click.option(
     "--method", "-m", "methods", multiple=True, default=DEFAULT_METHODS,
-    help=f"{', '.join(METHODS)}, any with =WEIGHTS; or a bag's /topic. Repeat it for each.",
+    help=f"{', '.join(METHODS)}, as NAME[=WEIGHTS][,SETTING=VALUE...]; or a bag's /topic. "
+    "Repeat it for each.",
 )  # fmt: skip
 @click.option("--truth", default="", help="The bag's topic of true depth or disparity.")
+@click.option(
+    "--camera-rate", type=click.FloatRange(0, 10_000), default=0.0,
+    help="Pairs a second that params.yaml must hold. 0 takes the recording's rate.",
+)  # fmt: skip
 @click.option("--matcher", "matchers", multiple=True, help="HPatches: also score FILE.py:FUNCTION.")
 @click.option("--fail-over", multiple=True, help="FIGURE=NUMBER, for the first method: exit 3.")
 @click.option("--fail-under", multiple=True, help="Likewise, if the figure is lower.")
@@ -39,7 +45,8 @@ def command(inputs: tuple[Path, ...], output: Path, overwrite: bool, **values: A
     INPUTS is a recording as for `sav run`, or many bags or folders, or a folder of sequences.
     """
     from sav_ros.evaluation import hpatches
-    from sav_ros.evaluation.job import REPORT, RESULT, Job, save
+    from sav_ros.evaluation.fingerprint import named_files
+    from sav_ros.evaluation.job import FILES, Job, output_in
     from sav_ros.evaluation.planar_job import evaluate_sequences
     from sav_ros.evaluation.sequences import find_sequences
     from sav_ros.recordings.opening import is_one_view
@@ -53,20 +60,22 @@ def command(inputs: tuple[Path, ...], output: Path, overwrite: bool, **values: A
         for text in values[option]
     ]
     settings, methods = OfflineSettings.picked_from(values), tuple(dict.fromkeys(values["methods"]))
-    for method in methods:
-        is_topic(method) or settings_of(method, settings)
-    job = Job(inputs, methods, settings, values["truth"])
+    named = named_files(methods, settings)
+    if values["truth"] and f"/{values['truth'].lstrip('/')}" in methods:
+        raise SettingsError(f"{values['truth']} is given as both a method and the truth")
+    if isnan(values["camera_rate"]):
+        raise SettingsError("--camera-rate is nan; it must be a number")
+    job = Job(inputs, methods, settings, values["truth"], values["camera_rate"])
     halves = (
         len(inputs) == 2 and settings.images != "side_by_side" and all(map(is_one_view, inputs))
     )
     if planar or halves or (len(inputs) == 1 and not values["cluster"]):
-        check_unused(overwrite, output / RESULT, output / REPORT)
-        result, page = (
-            evaluate_sequences(inputs[0], values["matchers"]) if planar else job.run(True)
-        )
-        save(output, result, page)
-        _print(result, hpatches.FIGURES if planar else _PRINTED)
-        click.echo(f"Wrote {output / REPORT} and {output / RESULT}.")
+        with output_in(output, [*inputs, *named], overwrite) as files:
+            outcome = evaluate_sequences(inputs[0], values["matchers"]) if planar else job.run(True)
+            outcome.write(files, output)
+        _print(result := outcome.result, hpatches.FIGURES if planar else _PRINTED)
+        written = (str(output / name) for name in FILES if (output / name).exists())
+        click.echo(f"Wrote {', '.join(written)}.")
         results, failures = [result], list[str]()
     else:
         results, failures = _batch(job, output, values["jobs"], values["cluster"], overwrite)
@@ -101,7 +110,7 @@ def _batch(
 
 
 def _print(result: Any, names: tuple[str, ...]) -> None:
-    from sav_ros.evaluation.report import number
+    from sav_ros.evaluation.verdict import number
 
     methods = result["methods"]
     names = tuple(n for n in names if any(each[n] is not None for each in methods.values()))
@@ -109,5 +118,7 @@ def _print(result: Any, names: tuple[str, ...]) -> None:
     click.echo(" " * width + "".join(f"{name:>13}" for name in names))
     for method, figures in methods.items():
         click.echo(method.ljust(width) + "".join(f"{number(figures[n]):>13}" for n in names))
+    for paragraph in result.get("verdict", ()):
+        click.echo(f"\n{fill(paragraph, 100, break_on_hyphens=False, break_long_words=False)}")
     for note in result["notes"]:
         click.echo(f"Note: {note}", err=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from multiprocessing import active_children, get_context
 from multiprocessing.connection import Connection
@@ -15,9 +15,10 @@ from typing import Any
 from tqdm import tqdm
 
 from sav_ros.errors import InputError, SavError, needs_extra
-from sav_ros.evaluation.job import FORMAT, RESULT, Job, Result, save
+from sav_ros.evaluation.fingerprint import fingerprint, named_files, software
+from sav_ros.evaluation.job import FORMAT, RESULT, Job, Outcome, Result, output_in
 from sav_ros.evaluation.report import index_page
-from sav_ros.recordings.files import write_whole
+from sav_ros.recordings.files import claimed, write_whole
 
 INDEX = "index.html"
 
@@ -28,6 +29,8 @@ class Entry:
 
     job: Job
     folder: Path
+    fingerprint: str
+    """Taken before the job runs, so that a file that changes meanwhile is not vouched for."""
     result: Result | None = None
     error: str = ""
 
@@ -36,26 +39,33 @@ def run_batch(
     jobs: list[Job], folder: Path, processes: int, cluster: str = "", overwrite: bool = False
 ) -> list[Entry]:
     """Write each job's files and an index page. A job whose result is already there is not run."""
-    entries = [Entry(job, folder / _name(job.paths[0])) for job in jobs]
-    for entry in entries * (not overwrite):
-        entry.result = _finished(entry)
-    waiting = [entry for entry in entries if entry.result is None]
-    with _executor(processes, cluster) as executor:
-        run = Job.run if cluster else _run_apart
-        futures = {executor.submit(run, entry.job): entry for entry in waiting}
-        for future in tqdm(as_completed(futures), total=len(futures), unit="bag", disable=None):
-            entry = futures.pop(future)
-            try:
-                result, page = future.result()
-            except Exception as error:  # whatever one bag does, the others go on
-                entry.error = _reason(error)
-                continue
-            entry.result = result | {"fingerprint": _fingerprint(entry.job)}
-            save(entry.folder, entry.result, page)
-    rows = [(e.folder.name, str(e.job.paths[0]), e.result, e.error) for e in entries]
-    folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / INDEX, index_page(rows).encode(errors="replace"))
+    with claimed(folder / INDEX):
+        entries = [Entry(job, folder / _name(job.paths[0]), _fingerprint(job)) for job in jobs]
+        for entry in entries * (not overwrite):
+            entry.result = _finished(entry)
+        waiting = [entry for entry in entries if entry.result is None]
+        with _executor(processes, cluster) as executor:
+            run = _run if cluster else _run_apart
+            futures = {executor.submit(run, entry.job): entry for entry in waiting}
+            for future in tqdm(as_completed(futures), total=len(futures), unit="bag", disable=None):
+                entry = futures.pop(future)
+                try:
+                    _keep(entry, future.result())
+                except Exception as error:  # whatever one bag does, the others go on
+                    entry.error = _reason(error)
+        rows = [(e.folder.name, str(e.job.paths[0]), e.result, e.error) for e in entries]
+        write_whole(folder / INDEX, index_page(rows).encode(errors="replace"))
     return entries
+
+
+def _keep(entry: Entry, outcome: Outcome) -> None:
+    if outcome.result["software"] != software():
+        raise SavError("its worker runs another version of sav_ros, its weights or its libraries")
+    outcome.result["fingerprint"], job = entry.fingerprint, entry.job
+    inputs = [*job.paths, *named_files(job.methods, job.settings)]
+    with output_in(entry.folder, inputs, overwrite=True) as output:
+        outcome.write(output, entry.folder)
+    entry.result = outcome.result
 
 
 def _name(path: Path) -> str:
@@ -65,14 +75,7 @@ def _name(path: Path) -> str:
 
 
 def _fingerprint(job: Job) -> str:
-    """Changes with the job's settings, and with the size or date of any file that it reads."""
-    settings = replace(job.settings, threads=0)
-    named = [settings.calibration, settings.right_calibration]
-    named += [method.partition("=")[2] for method in job.methods]
-    tops = [*job.paths, *map(Path, filter(None, named))]
-    files = [path for top in tops for path in (top, *sorted(top.rglob("*"))) if path.is_file()]
-    marks = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return sha256(repr((job.methods, job.truth, settings, marks)).encode()).hexdigest()
+    return fingerprint(job.paths, job.methods, job.settings, job.truth, job.camera_rate)
 
 
 def _finished(entry: Entry) -> Result | None:
@@ -81,11 +84,14 @@ def _finished(entry: Entry) -> Result | None:
         return None
     with suppress(TypeError, ValueError):
         stored = dict(json.loads(path.read_bytes()))
-    if (stored.get("format"), stored.get("fingerprint")) != (FORMAT, _fingerprint(entry.job)):
-        raise InputError(
-            f"{path} comes from other settings or input; choose another --output, or pass "
-            "--overwrite"
-        )
+    causes = {
+        "another version of sav_ros, its weights or its libraries": (
+            stored.get("format") != FORMAT or stored.get("software") != software()
+        ),
+        "other settings, weights or input": stored.get("fingerprint") != entry.fingerprint,
+    }
+    if cause := next(filter(causes.get, causes), None):
+        raise InputError(f"{path} comes from {cause}; choose another --output, or pass --overwrite")
     return stored
 
 
@@ -106,7 +112,14 @@ def _executor(processes: int, cluster: str) -> Iterator[Executor]:
             process.terminate()
 
 
-def _run_apart(job: Job) -> tuple[Result, str]:
+def _run(job: Job) -> Outcome:
+    """The outcome says what made it, since a cluster's workers have their own installation."""
+    made_by, outcome = software(), job.run()
+    outcome.result["software"] = made_by
+    return outcome
+
+
+def _run_apart(job: Job) -> Outcome:
     """In a process of its own, since a crash would break every job of a shared pool."""
     context = get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
@@ -119,7 +132,7 @@ def _run_apart(job: Job) -> tuple[Result, str]:
         except EOFError:
             answer = None
     process.join()
-    if not isinstance(answer, tuple):
+    if not isinstance(answer, Outcome):
         raise SavError(answer or f"its process died with status {process.exitcode}")
     return answer
 
@@ -127,7 +140,7 @@ def _run_apart(job: Job) -> tuple[Result, str]:
 def _answer(job: Job, sender: Connection) -> None:
     with suppress(KeyboardInterrupt):
         try:
-            sender.send(job.run())
+            sender.send(_run(job))
         except Exception as error:
             sender.send(_reason(error))
 

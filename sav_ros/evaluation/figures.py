@@ -7,6 +7,9 @@ from math import inf
 DEPTH_BANDS = tuple(pairwise((0, 1, 2, 5, 10, 20, inf)))
 """Ranges of true Z, in metres."""
 
+NO_DEPTH = 2.0
+"""A frame of which a method keeps less than this share, in percent, counts as having no depth."""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -15,7 +18,6 @@ class Figure:
     label: str
     unit: str
     group: str
-    more_is_better: bool = False
 
 
 def band_name(near: float, far: float) -> str:
@@ -23,6 +25,7 @@ def band_name(near: float, far: float) -> str:
     return f"depth_error_{near}_{far}"
 
 
+ALL_PIXELS = "Against truth, all pixels"
 _ERRORS = {
     "epe": ("EPE", "px"),
     "bad1": ("bad-1", "%"),
@@ -37,8 +40,8 @@ _OVER_TIME = {
     "temporal_bad3": ("temporal bad-3", "%"),
 }
 FIGURES = {
-    **{name: Figure(*each, "Against truth, all pixels") for name, each in _ERRORS.items()},
-    **{name: Figure(*each, "Against truth, all pixels") for name, each in _OVER_TIME.items()},
+    **{name: Figure(*each, ALL_PIXELS) for name, each in _ERRORS.items()},
+    **{name: Figure(*each, ALL_PIXELS) for name, each in _OVER_TIME.items()},
     **{f"{n}_kept": Figure(*each, "Against truth, kept pixels") for n, each in _ERRORS.items()},
     **{f"{n}_kept": Figure(*each, "Against truth, kept pixels") for n, each in _OVER_TIME.items()},
     **{
@@ -49,9 +52,12 @@ FIGURES = {
         )
         for near, far in DEPTH_BANDS
     },
-    "density": Figure("density", "%", "Without truth", more_is_better=True),
+    "density": Figure("density", "%", "Without truth"),
+    "contradicted": Figure("contradicted by other views", "%", "Without truth"),
+    "mismatched": Figure("unlike the right image", "%", "Without truth"),
+    "wobble": Figure("wobble of tracked points", "px", "Without truth"),
+    "flicker": Figure("flicker where the image is still", "px", "Without truth"),
     "photometric": Figure("photometric error, all pixels", "grey levels", "Without truth"),
     "photometric_kept": Figure("photometric error, kept pixels", "grey levels", "Without truth"),
-    "flicker": Figure("flicker where the image is still", "px", "Without truth"),
     "milliseconds": Figure("time a frame", "ms", "Without truth"),
 }

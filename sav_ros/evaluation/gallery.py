@@ -11,70 +11,105 @@ from sav_ros.evaluation.comparison import Scored
 from sav_ros.images import Array, to_rgb
 from sav_ros.pipeline.pictures import coloured
 
-MAX_FRAMES, WORST_FRAMES = 40, 4
-_SIDE = 480
+MAX_FRAMES, WORST_FRAMES = 24, 4
+_SIDE = 1280
 _WRONG = 255, 60, 50
+_METRES = [step * 10.0**power for power in range(-2, 3) for step in (1, 1.5, 2, 3, 4, 5, 7)]
+_TICK_SPACING = 0.07  # of the scale's length
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One picture of a frame."""
+
+    name: str
+    """The same in every frame."""
+    remark: str
+    url: str
 
 
 @dataclass(frozen=True)
 class Shot:
-    """One frame: each panel's caption and picture, which is a data URL."""
+    """One frame."""
 
     index: int
     seconds: float
     name: str
-    panels: list[tuple[str, str]]
+    panels: list[Panel]
+    ticks: list[tuple[float, str]]
+    """Places on the colour scale, from 0 at infinity to 1, and their labels."""
 
 
 class Gallery:
-    """Frames are ranked by one method's bad-2 or, without truth, its photometric error."""
+    """The worst frames are one method's: by bad-2 or, without truth, by how little it keeps."""
 
     def __init__(self, method: str, expected: int) -> None:
         self.shots: list[Shot] = []
-        self._worst: list[tuple[tuple[bool, float], Shot]] = []
+        self._worst: list[tuple[tuple[bool, float], Scored, float]] = []
         self._method, self._stride, self._seen = method, max(ceil(expected / MAX_FRAMES), 1), 0
 
-    @property
-    def worst(self) -> list[Shot]:
-        """The worst first."""
-        return [shot for _, shot in self._worst]
-
     def add(self, scored: Scored, seconds: float) -> None:
-        """Draw the frame if it is wanted."""
-        figures = scored.figures.get(self._method, {})
-        rank = "bad2" in figures, figures.get("bad2", figures.get("photometric", 0))
-        spread = self._seen % self._stride == 0 and len(self.shots) < MAX_FRAMES
-        bad = len(self._worst) < WORST_FRAMES or rank > self._worst[-1][0]
+        """Draw the frame if it is one of the spread, and hold it if it is one of the worst."""
+        if self._seen % self._stride == 0 and len(self.shots) < MAX_FRAMES:
+            self.shots.append(_shot(scored, seconds))
         self._seen += 1
-        if spread or bad:
-            shot = Shot(scored.sample.index, seconds, scored.sample.name, _panels(scored))
-            self.shots += [shot] * spread
-            self._worst += [(rank, shot)] * bad
-            self._worst = sorted(self._worst, key=lambda each: each[0], reverse=True)[:WORST_FRAMES]
+        if figures := scored.figures.get(self._method):
+            rank = "bad2" in figures, figures.get("bad2", -figures["density"])
+            ranked = sorted([*self._worst, (rank, scored, seconds)], key=lambda each: each[0])
+            self._worst = ranked[-WORST_FRAMES:]
+
+    def finished(self) -> tuple[list[Shot], list[int]]:
+        """Every shot in order, and the places of the worst among them, the very worst first."""
+        shots = {shot.index: shot for shot in self.shots}
+        for _, scored, seconds in self._worst:
+            shots[scored.sample.index] = shots.get(scored.sample.index) or _shot(scored, seconds)
+        order = sorted(shots)
+        worst = [order.index(scored.sample.index) for _, scored, _ in reversed(self._worst)]
+        return [shots[index] for index in order], worst
 
 
-def _panels(scored: Scored) -> list[tuple[str, str]]:
-    left, truth = scored.pair.full_left, scored.truth
+def scale_picture() -> str:
+    """The colours of the scale, from far to near, as a data URL."""
+    ramp = np.tile(np.linspace(0, 1, 256, dtype=np.float32), (8, 1))
+    return _data_url(coloured(ramp, ramp >= 0, (0, 1)), ".png")
+
+
+def _shot(scored: Scored, seconds: float) -> Shot:
+    left, truth = to_rgb(scored.pair.full_left), scored.truth
     seen = [each.disparity[::8, ::8][each.valid[::8, ::8]] for each in scored.estimates.values()]
-    near = np.percentile(np.concatenate([*seen, [1]]), 99.5)
-    limits = 0, 16 * ceil(max(near, 1) / 16)
-    panels = [("left image", to_rgb(left))]
+    near = 16 * ceil(max(np.percentile(np.concatenate([*seen, [1]]), 99.5), 1) / 16)
+    pictures = [("left image", "", left)]
     for name, found in scored.estimates.items():
-        caption = f"{name}: {scored.figures[name]['density']:.0f}% kept"
-        panels.append((caption, coloured(found.disparity, found.valid, limits)))
+        remark = f"{scored.figures[name]['density']:.0f}% kept"
+        pictures.append((name, remark, coloured(found.disparity, found.valid, (0, near))))
     if truth is not None:
-        panels.append(("truth", coloured(np.nan_to_num(truth), np.isfinite(truth), limits)))
+        known = np.isfinite(truth)
+        pictures.append(("truth", "", coloured(np.nan_to_num(truth), known, (0, near))))
         for name, found in scored.estimates.items():
-            marked = to_rgb(left) // 2
+            marked = left // 2
             marked[np.abs(found.disparity - truth) > 2] = _WRONG
-            share = scored.figures[name].get("bad2", 0)
-            panels.append((f"{name}: {share:.1f}% over 2 px wrong", marked))
-    return [(caption, _data_url(picture)) for caption, picture in panels]
+            remark = f"{scored.figures[name].get('bad2', 0):.1f}% over 2 px wrong, in red"
+            pictures.append((f"errors of {name}", remark, marked))
+    panels = [Panel(name, remark, _data_url(picture)) for name, remark, picture in pictures]
+    return Shot(scored.sample.index, seconds, scored.sample.name, panels, _ticks(scored, near))
 
 
-def _data_url(picture: Array) -> str:
-    scale = min(_SIDE / max(picture.shape), 1)
-    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
-    small = cv2.cvtColor(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
-    data = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 72])[1]
-    return f"data:image/jpeg;base64,{b64encode(data.tobytes()).decode()}"
+def _ticks(scored: Scored, near: int) -> list[tuple[float, str]]:
+    """In metres or, without a calibration, in pixels of disparity."""
+    if scored.pair.optics is None:
+        return [(quarter / 4, f"{near * quarter // 4} px") for quarter in range(5)]
+    camera, ticks = scored.pair.optics.projection, [(0.0, "∞")]
+    for metres in reversed(_METRES):
+        place = camera.fx * camera.baseline / metres / near
+        if ticks[-1][0] + _TICK_SPACING <= place <= 1:
+            ticks.append((place, f"{metres:g} m"))
+    return ticks
+
+
+def _data_url(picture: Array, suffix: str = ".jpg") -> str:
+    if (scale := _SIDE / max(picture.shape)) < 1:
+        size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+        picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 78] * (suffix == ".jpg")
+    data = cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), quality)[1]
+    return f"data:image/{'jpeg' if quality else 'png'};base64,{b64encode(data.tobytes()).decode()}"

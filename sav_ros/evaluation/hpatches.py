@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.stats import bootstrap
 
 from sav_ros.errors import InputError, SettingsError
 from sav_ros.evaluation.peak_memory import peak_memory, restart_peak_memory
@@ -16,7 +17,7 @@ from sav_ros.images import Array, read_images, to_grey
 from sav_ros.matching.planar import RegistrationError, register_planar
 from sav_ros.matching.warping import grid, inside
 
-PointMatcher = Callable[[Array, Array], tuple[Array, Array]]
+FeatureMatcher = Callable[[Array, Array], tuple[Array, Array]]
 """From the fixed and moving images (uint8, grey or RGB) to N x 2 matched pixels in each."""
 _Method = Callable[[Array, Array], Array | None]
 
@@ -71,7 +72,7 @@ class HPatchesScores:
 
 def score_hpatches(
     folder: str | Path,
-    matchers: Mapping[str, PointMatcher] | None = None,
+    matchers: Mapping[str, FeatureMatcher] | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> HPatchesScores:
     """Score the `v_*` sequences in `folder`, or all of them if none is named so.
@@ -101,7 +102,7 @@ def score_hpatches(
 
 
 def plain_sift(fixed: Array, moving: Array) -> tuple[Array, Array]:
-    """The baseline `PointMatcher`: OpenCV's SIFT as it comes, with a 0.8 ratio test."""
+    """The baseline `FeatureMatcher`: OpenCV's SIFT as it comes, with a 0.8 ratio test."""
     (keys_a, a), (keys_b, b) = (
         cv2.SIFT.create().detectAndCompute(to_grey(image), None) for image in (fixed, moving)
     )
@@ -111,7 +112,7 @@ def plain_sift(fixed: Array, moving: Array) -> tuple[Array, Array]:
     return points[:, 0], points[:, 1]
 
 
-def _methods(matchers: Mapping[str, PointMatcher]) -> dict[str, _Method]:
+def _methods(matchers: Mapping[str, FeatureMatcher]) -> dict[str, _Method]:
     if taken := {"sav_ros", "SIFT", "no registration"} & set(matchers):
         raise SettingsError(f"a matcher is named {taken.pop()!r}, which is a built-in method")
     matched = {**matchers, "SIFT": plain_sift}
@@ -129,7 +130,7 @@ def _registered(fixed: Array, moving: Array) -> Array | None:
         return None
 
 
-def _fitted(name: str, matcher: PointMatcher, fixed: Array, moving: Array) -> Array | None:
+def _fitted(name: str, matcher: FeatureMatcher, fixed: Array, moving: Array) -> Array | None:
     result = matcher(fixed.copy(), moving.copy())
     problem = f"the matcher {name!r} must return two N x 2 arrays of pixels, not {result!r:.120}"
     try:
@@ -172,11 +173,12 @@ def _score(sequence: str, method: _Method, fixed: Array, moving: Array, truth: A
 
 
 def _summary(pairs: list[PairScore]) -> dict[str, Interval]:
-    draws = np.random.default_rng(0).integers(len(pairs), size=(5000, len(pairs)))
     summary = {}
     for figure in FIGURES:
         values = np.array([getattr(pair, figure) for pair in pairs])
-        ends = np.percentile(values[draws].mean(axis=1), (2.5, 97.5))
-        low, high = ends if len(pairs) > 1 else (np.nan, np.nan)
+        low = high = np.nan
+        if len(pairs) > 1 and np.isfinite(values).all():
+            options = {"n_resamples": 5000, "method": "percentile", "random_state": 0}
+            low, high = bootstrap((values,), np.mean, **options).confidence_interval
         summary[figure] = Interval(float(values.mean()), float(low), float(high))
     return summary

@@ -46,6 +46,15 @@ def errors(found: Estimate, truth: Array) -> Figures:
     return _means(maps, known, found.valid)
 
 
+def is_copy(found: Estimate, truth: Array) -> bool:
+    """Whether the truth is this very estimate: the same holes, and the same values once stored."""
+    known = np.isfinite(truth)
+    if not known.any() or np.count_nonzero(known != found.valid) > known.size / 100:
+        return False
+    true = truth[known]
+    return bool(np.ptp(true) > 0 and np.mean(np.abs(found.disparity[known] - true) < 0.005) > 0.99)
+
+
 def temporal_errors(
     before: Estimate, found: Estimate, truth_before: Array, truth: Array
 ) -> Figures:

@@ -10,12 +10,12 @@ from runpy import run_path
 from tqdm import tqdm
 
 from sav_ros.errors import SettingsError
-from sav_ros.evaluation.hpatches import PointMatcher, score_hpatches
-from sav_ros.evaluation.job import FORMAT, Result
+from sav_ros.evaluation.hpatches import FeatureMatcher, score_hpatches
+from sav_ros.evaluation.job import FORMAT, Outcome, Result
 from sav_ros.evaluation.report import planar_page
 
 
-def evaluate_sequences(folder: Path, matchers: Sequence[str]) -> tuple[Result, str]:
+def evaluate_sequences(folder: Path, matchers: Sequence[str]) -> Outcome:
     """Each of `matchers` is `module:function` or `file.py:function`."""
     functions = {name: _function(name) for name in matchers}
     with tqdm(unit="pair", disable=None) as bar:
@@ -35,10 +35,10 @@ def evaluate_sequences(folder: Path, matchers: Sequence[str]) -> tuple[Result, s
         "notes": [f"{name} is not a viewpoint sequence; left out" for name in scores.skipped],
     }
     result = json.loads(json.dumps(result), parse_constant=lambda _: None)
-    return result, planar_page(result)
+    return Outcome(result, planar_page(result))
 
 
-def _function(name: str) -> PointMatcher:
+def _function(name: str) -> FeatureMatcher:
     home, _, function = name.rpartition(":")
     try:
         found = run_path(home)[function] if home.endswith(".py") else resolve_name(name)

@@ -1,39 +1,37 @@
 """Self-contained HTML pages from results. The templates escape every name and message."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import cache
 from itertools import groupby
-from math import floor, log10
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sav_ros.evaluation.figures import FIGURES
-from sav_ros.evaluation.gallery import Gallery
+from sav_ros.evaluation.figures import ALL_PIXELS, FIGURES
+from sav_ros.evaluation.gallery import Gallery, scale_picture
+from sav_ros.evaluation.ranking import RANKED_BY
+from sav_ros.evaluation.verdict import number
 
 PLOT_SIZE = 440, 150
-_RANKED_BY = "bad2", "photometric"
 
 
-def number(value: float | None) -> str:
-    """About three significant digits, never an exponent; a dash for None."""
-    if value is None or isinstance(value, int):
-        return "-" if value is None else str(value)
-    return f"{value:.{min(max(2 - floor(log10(abs(value) or 100)), 0), 5)}f}"
-
-
-def stereo_page(result: Mapping[str, Any], gallery: Gallery) -> str:
+def stereo_page(result: Mapping[str, Any], gallery: Gallery, params: str) -> str:
     """One recording's report."""
-    methods, rows = result["methods"], []
-    for name, figure in FIGURES.items():
-        values = [figures[name] for figures in methods.values()]
-        if known := [value for value in values if value is not None]:
-            best = (max if figure.more_is_better else min)(known) if len(known) > 1 else None
-            rows.append({"name": name, "figure": figure, "cells": values, "best": best})
-    timeline = result["timeline"]
+    timeline, (shots, worst) = result["timeline"], gallery.finished()
     plots = [_plot(name, timeline) for name in next(iter(timeline["methods"].values()))]
-    shown = {"rows": rows, "plots": [plot for plot in plots if plot], "gallery": gallery}
-    return _render("stereo.html", result=result, **shown)
+    order = result["ranking"]["order"]
+    return _render(
+        "stereo.html",
+        result=result,
+        params=params,
+        rows=[row for name in FIGURES if (row := _row(name, result))],
+        plots=list(filter(None, plots)),
+        shots=list(map(asdict, shots)),
+        worst=worst,
+        sides=order[:2] if len(order) > 1 else ["left image", *order],
+        scale=scale_picture(),
+    )
 
 
 def planar_page(result: Mapping[str, Any]) -> str:
@@ -42,16 +40,35 @@ def planar_page(result: Mapping[str, Any]) -> str:
 
 
 def index_page(rows: Sequence[tuple[str, str, Mapping[str, Any] | None, str]]) -> str:
-    """Ranks (folder, input, result, error) rows by the first method's error, the worst first."""
+    """Ranks (folder, input, result, error) rows by the first method's figure, the worst first."""
     done = [
         {"folder": folder, "result": result, "figures": next(iter(result["methods"].values()))}
         for folder, _, result, _ in rows
         if result
     ]
-    key = next((k for k in _RANKED_BY if all(row["figures"][k] is not None for row in done)), "")
-    done.sort(key=lambda row: row["figures"][key], reverse=True)
+    known = (k for k in RANKED_BY if all(row["figures"].get(k) is not None for row in done))
+    key = next(known, "density")
+    done.sort(key=lambda row: row["figures"][key], reverse=key != "density")
     failed = [(name, error) for _, name, result, error in rows if not result]
     return _render("index.html", done=done, failed=failed, key=key, figure=FIGURES[key])
+
+
+def _row(name: str, result: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A best value is marked only where it shows the more accurate method."""
+    values, ranking = [figures[name] for figures in result["methods"].values()], result["ranking"]
+    if not (known := [value for value in values if value is not None]):
+        return None
+    clear = name == ranking["figure"] and all(each["clear"] for each in ranking["duels"].values())
+    # Errors over kept pixels reward keeping few.
+    telling = clear or (FIGURES[name].group == ALL_PIXELS and name != ranking["figure"])
+    counts = sorted({each[name] for each in result["measured_frames"].values() if name in each})
+    return {
+        "name": name,
+        "figure": FIGURES[name],
+        "cells": values,
+        "best": min(known) if telling and len(known) > 1 else None,
+        "frames": " to ".join(map(str, sorted({counts[0], counts[-1]}))),
+    }
 
 
 def _plot(name: str, timeline: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -1,14 +1,15 @@
 """A recording's figures, summed as they come, in memory that does not grow with its length."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from math import ceil, isfinite
+from statistics import median
 from typing import Any
 
 from sav_ros.evaluation.comparison import Scored
-from sav_ros.evaluation.figures import FIGURES
+from sav_ros.evaluation.figures import FIGURES, NO_DEPTH
 
-PLOTTED = "bad2", "epe", "tepe", "density", "photometric", "flicker"
+PLOTTED = "bad2", "epe", "tepe", "density", "contradicted", "wobble", "photometric", "flicker"
 _MAX_POINTS = 400
 
 
@@ -38,7 +39,8 @@ class Tally:
         self._whole = {method: _Means() for method in methods}
         self._points: list[tuple[float, dict[str, _Means]]] = []
         self._health, self._first, self._gaps, self._stopped = _Means(), 0, 0, 0
-        self._worst_rows = 0.0
+        self._worst_rows, self._empty = 0.0, Counter[str]()
+        self._steps: deque[int] = deque(maxlen=_MAX_POINTS)
 
     def add(self, scored: Scored) -> None:
         """Count one frame."""
@@ -50,12 +52,14 @@ class Tally:
         self.truth_frames += scored.truth is not None
         for method, figures in scored.figures.items():
             self._whole[method].add(figures)
+            self._empty[method] += figures["density"] < NO_DEPTH
             self._points[-1][1][method].add({k: figures[k] for k in PLOTTED if k in figures})
         reading = scored.pair.health
         self._gaps += scored.after_gap
         self._stopped += not reading.usable
         if scored.step:
             self._health.add({"step": scored.step})
+            self._steps.append(scored.step)
         if isfinite(reading.misalignment_px):
             self._health.add({"rows": reading.misalignment_px})
             self._worst_rows = max(self._worst_rows, reading.misalignment_px)
@@ -67,9 +71,21 @@ class Tally:
     def methods(self) -> dict[str, dict[str, float | None]]:
         """Each method's figures, None where it has none, and the frames that it was scored on."""
         return {
-            method: {"frames": means.count("density")} | {name: means.get(name) for name in FIGURES}
+            method: {"frames": means.count("density"), "frames_without_depth": self._empty[method]}
+            | {name: means.get(name) for name in FIGURES}
             for method, means in self._whole.items()
         }
+
+    def measured_frames(self) -> dict[str, dict[str, int]]:
+        """For each method, the number of frames behind each figure that it has."""
+        return {
+            method: {name: means.count(name) for name in FIGURES if means.count(name)}
+            for method, means in self._whole.items()
+        }
+
+    def usual_rate(self) -> float | None:
+        """The camera's pairs a second, which frames missing from the recording do not lower."""
+        return 1e9 / median(self._steps) if self._steps else None
 
     def timeline(self) -> dict[str, Any]:
         """Means over equal runs of frames, and when each run begins."""

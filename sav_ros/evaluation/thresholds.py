@@ -28,9 +28,15 @@ class Threshold:
         raise SettingsError(f"{text!r} must be FIGURE=NUMBER; the figures: {', '.join(figures)}")
 
     def miss(self, result: Mapping[str, Any]) -> str:
-        """How the result falls short; empty if it does not. A missing figure falls short."""
+        """How the result falls short; empty if it does not. A missing figure falls short.
+
+        So does any but density if half the frames have no depth: an empty map is very steady.
+        """
         method, figures = next(iter(result["methods"].items()))
         value, subject = figures[self.figure], f"{result['input']}: {self.figure} of {method}"
+        empty, frames = figures.get("frames_without_depth", 0), figures.get("frames", 0)
+        if empty and 2 * empty >= frames and self.figure != "density":
+            return f"{subject} means nothing: {empty} of {frames} frames gave no depth"
         if value is None:
             return f"{subject} could not be measured"
         if value < self.bound if self.is_floor else value > self.bound:

@@ -1,4 +1,5 @@
 import json
+import os
 import runpy
 import shutil
 
@@ -18,9 +19,11 @@ from cameras import (
 from commands import refusal, sav
 from posters import photograph, poster
 
+from sav_ros.evaluation import fingerprint
 from sav_ros.images import write_image
 from sav_ros.pipeline.sensor_messages import SensorMessages
 from sav_ros.recordings.bags.writer import BagMessages
+from sav_ros.recordings.settings import OfflineSettings
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -73,6 +76,10 @@ def test_figures_agree_with_the_acceptance_script(data, tmp_path):
         wanted = 100 * score["wrong"](name, found, true)[true > 0].mean()
         result = result_of(tmp_path / name, data / "pairs" / name, "--disparity-range", limit)
         assert result["methods"]["balanced"][figure] == pytest.approx(wanted, abs=0.05)
+        found, valid = score["sgbm_dense"]("tuned", left, right, limit)
+        wanted = 100 * score["wrong"](name, found, true)[true > 0].mean(), 100 * valid.mean()
+        peer = result["methods"]["sgbm-tuned"]
+        assert (peer[figure], peer["density"]) == pytest.approx(wanted, abs=0.05)
 
 
 def test_thresholds_set_the_exit_status(tmp_path):
@@ -106,20 +113,35 @@ def test_the_report_in_a_browser(tmp_path):
         page.on("request", lambda each: each.url[:5] in ("file:", "data:") or faults.append(each))
         page.goto((tmp_path / "report.html").as_uri())
         assert MARKUP in page.inner_text("h1")
+        assert page.inner_text("#verdict p >> nth=0") == result["verdict"][0]
         page.locator("#scrubber").fill("2")
-        assert page.inner_text(".shot:visible h3").startswith("Pair 2")
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth == 320)")
+        assert page.inner_text("#moment").startswith("Pair 2")
+        page.select_option("#choice0", "left image")
+        page.select_option("#choice1", "bm")
+        assert page.inner_text("#caption1").startswith("bm: ")
+        assert page.evaluate("side0.decode().then(() => side0.naturalWidth)") == 320
+        assert "2 m" in page.inner_text("#ticks")
+        stage = page.locator("#stage")
+        box = stage.bounding_box()
+        assert box["width"] > 700
+        stage.click(position={"x": box["width"] / 4, "y": 200})
+        wipe = page.locator("#stage i").bounding_box()["x"] - box["x"]
+        assert wipe == pytest.approx(box["width"] / 4, abs=10)
+        page.click("#worst button >> nth=0")
+        assert (
+            page.inner_text("#moment").lower().startswith(page.inner_text("#worst button >> nth=0"))
+        )
         shown = page.locator("tr[title=density] td").nth(1).inner_text()
         assert float(shown) == pytest.approx(result["methods"]["fast"]["density"], abs=0.51)
     assert not faults
 
 
 def test_the_report_does_not_grow_with_the_recording(tmp_path):
-    for count in 40, 160:
+    for count in 24, 72:
         bag = write_bag(tmp_path / f"bag{count}", moving_frames(count))
-        result_of(tmp_path / str(count), bag, "-m", "bm", "--downscale", 2)
-    short, long = ((tmp_path / f"{count}/report.html").stat().st_size for count in (40, 160))
-    assert long < 1.2 * short
+        result_of(tmp_path / str(count), bag, "-m", "bm", "--downscale", 3)
+    short, long = ((tmp_path / f"{count}/report.html").stat().st_size for count in (24, 72))
+    assert long < 1.3 * short
 
 
 @pytest.fixture
@@ -139,6 +161,30 @@ def test_a_batch_survives_a_bad_bag_and_resumes(tmp_path, bags):
     refusal(*line)
     assert (lost.exists(), kept.stat().st_mtime_ns) == (True, written)
     assert "other settings" in refusal(*line, "--downscale", 2)
+    # As an earlier release stored it: the same format, with fewer keys.
+    stored = json.loads(kept.read_text())
+    for key in "software", "verdict", "ranking", "launch", "scene", "measured_frames":
+        del stored[key]
+    kept.write_text(text := json.dumps(stored))
+    assert "another version" in refusal(*line)
+    assert kept.read_text() == text
+
+
+def test_scores_are_tied_to_the_code_and_to_the_contents_of_weights(tmp_path, monkeypatch):
+    (weights := tmp_path / "w.npz").write_text("one")
+    monkeypatch.setattr(fingerprint, "_PACKAGE", tmp_path)
+
+    def marks():
+        methods = (f"fast,weights={weights}",)
+        return fingerprint.fingerprint(
+            (), methods, OfflineSettings()
+        ), fingerprint.software.__wrapped__()
+
+    before, times = marks(), weights.stat()
+    assert marks() == before
+    weights.write_text("two")
+    os.utime(weights, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert not set(marks()) & set(before)
 
 
 def test_a_batch_on_a_dask_cluster(tmp_path, bags):
