@@ -66,9 +66,7 @@ def command(inputs: tuple[Path, ...], output: Path, overwrite: bool, **values: A
     if isnan(values["camera_rate"]):
         raise SettingsError("--camera-rate is nan; it must be a number")
     job = Job(inputs, methods, settings, values["truth"], values["camera_rate"])
-    halves = (
-        len(inputs) == 2 and settings.images != "side_by_side" and all(map(is_one_view, inputs))
-    )
+    halves = len(inputs) == 2 and not settings.side_by_side and all(map(is_one_view, inputs))
     if planar or halves or (len(inputs) == 1 and not values["cluster"]):
         with output_in(output, [*inputs, *named], overwrite) as files:
             outcome = evaluate_sequences(inputs[0], values["matchers"]) if planar else job.run(True)

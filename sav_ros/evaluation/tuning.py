@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from sav_ros.errors import InputError
+from sav_ros.errors import SavError
 from sav_ros.evaluation.comparison import Scored
 from sav_ros.evaluation.methods import PRESETS, is_topic, settings_of
 from sav_ros.pipeline.depth import DepthPipeline
@@ -85,7 +85,7 @@ class Tuner:
                 return Tuned(method, settings, None)
             try:
                 spent = self._milliseconds(settings, 1000 * BUDGET / rate)
-            except InputError:  # the fitted range is more than this candidate can search
+            except SavError:  # such as a fitted range that is more than this candidate can search
                 continue
             tried.append(Tuned(method, settings, spent))
             if spent <= 1000 * BUDGET / rate:
@@ -121,9 +121,12 @@ class Tuner:
 
     def _milliseconds(self, settings: DepthSettings, budget: float) -> float:
         pipeline, spent = DepthPipeline(settings, live=True), []
-        for index, pair in enumerate(self._pairs if len(self._pairs) > 1 else self._pairs * 2):
+        captures = [pair.capture for pair in self._pairs]
+        # The first is not timed, since it sets the matcher up.
+        captures += [replace(captures[0], stamp=captures[0].stamp + 1)] * (len(captures) == 1)
+        for index, capture in enumerate(captures):
             start = time.perf_counter()
-            pipeline.push(pair.capture)
+            pipeline.push(capture)
             spent.append(1000 * (time.perf_counter() - start))
             if index >= 2 and min(spent) > _HOPELESS * budget:
                 break
