@@ -1,6 +1,6 @@
 """How often the figures that need no truth order two methods as the hidden truth does.
 
-python benchmarks/verdict.py [--clips 24] [--seed 1000] [RECORDING_WITH_TRUTH ...]
+python benchmarks/verdict.py [--clips 24] [--seed 2000] [RECORDING_WITH_TRUTH ...]
 """
 
 import argparse
@@ -107,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recordings", nargs="*", type=Path)
     parser.add_argument("--clips", type=int, default=24)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     arguments, counts = parser.parse_args(), Counter[str]()
     seeds = count(arguments.seed)
     while counts["clips"] < arguments.clips:

@@ -17,6 +17,7 @@ from sav_ros.images import Array
 _FAR_ENOUGH = 0.02  # of the image's width: the landmarks' median movement at which to compare
 _LONGEST_WAIT = 4  # frames; after this a smaller movement will do
 _LEAST_MOVEMENT = 1.5  # pixels
+_STALE = 0.001  # share of the pixels
 _DOUBTFUL, _WRONG = 0.5, 2.5  # pixels of disparity, between which a pixel counts in part
 
 
@@ -81,4 +82,7 @@ def _shares(method: str, own: Glimpse, other: Glimpse, motion: RigMotion) -> Arr
     found = cv2.remap(other.maps[method], x, y, cv2.INTER_NEAREST, borderValue=(1e6,))
     seen_through = ((expected - found - _DOUBTFUL) / (_WRONG - _DOUBTFUL)).clip(0, 1) * own.exposed
     mismatched = own.mismatched[method]
+    # A map that should have changed, and has not at all, was not measured from these images.
+    if np.array_equal(own.maps[method], other.maps[method]) and seen_through.mean() > _STALE:
+        seen_through[:] = 1
     return 100 * np.array([np.maximum(seen_through, mismatched).mean(), mismatched.mean()])

@@ -11,12 +11,11 @@ from sav_ros.evaluation.metrics import Figures
 
 RANKED_BY = "bad2", "contradicted"
 """The first of these that was measured decides."""
-_CLEAR_RATIO = {"bad2": 0.97, "contradicted": 0.87}
+_CLEAR_RATIO = {"bad2": 0.97, "contradicted": 0.9}
 _LEAST_GAP = 0.2  # percent of the pixels
 _LEAST_FRAMES = 3
 _PLAIN_RATIO = 0.5  # for fewer frames than that
 _LEAST_WINS = 0.7
-_MISMATCH_WEIGHT = 4
 
 
 @dataclass
@@ -67,11 +66,11 @@ class Ranking:
         gap = duel.other - duel.own
         if duel.own >= _CLEAR_RATIO[key] * duel.other or gap < _LEAST_GAP * duel.frames:
             return False
-        # A map can buy steadiness by ignoring the images, so its lead must outlast that charge.
+        # A map can buy steadiness by ignoring the images, so mismatches count twice here.
         return key == "bad2" or (
             (duel.frames >= _LEAST_FRAMES or duel.own < _PLAIN_RATIO * duel.other)
             and duel.wins >= _LEAST_WINS * duel.frames
-            and gap > _MISMATCH_WEIGHT * duel.more_mismatched
+            and gap > duel.more_mismatched
         )
 
     def summary(self) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from scipy.optimize import least_squares
 from sav_ros.images import Array
 
 _LEAST_LANDMARKS = 12
+_STEPS = np.repeat([0.003, 0.05, 0.1], 3)  # of turn, travel and camera: each moves about a pixel
+_ROUGHLY = {"f_scale": 0.5, "ftol": 1e-2, "max_nfev": 15}
 _TOLERANCE = 1.5  # pixels between where a landmark is seen and where the motion puts it
 
 
@@ -58,7 +60,7 @@ def fit_motion(landmarks: Array, seen: Array, camera: Array, guessed: bool) -> R
     values = np.zeros(9 if guessed else 6)
     # The first loss has one minimum, so it needs no start. The second ignores what moves by itself.
     for loss in "soft_l1", "cauchy":
-        fit = least_squares(misses, values, loss=loss, f_scale=0.5, ftol=1e-3, max_nfev=30)
+        fit = least_squares(misses, values, loss=loss, x_scale=_STEPS[: len(values)], **_ROUGHLY)
         values = fit.x
     agreeing = np.linalg.norm(fit.fun[: seen.size].reshape(-1, 2), axis=1) < _TOLERANCE
     if agreeing.sum() < max(_LEAST_LANDMARKS, len(seen) / 2):

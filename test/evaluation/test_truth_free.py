@@ -45,7 +45,15 @@ def test_the_truth_beats_a_frozen_a_blurred_a_flat_a_scaled_and_a_noisy_map():
     assert all(duel["clear"] for duel in summary["duels"].values())
     assert mean("true", "contradicted") < 2
     assert mean("flat", "wobble") < 0.001
+    assert mean("flat", "contradicted") < 50
     assert mean("true", "wobble") < 0.1 < 0.4 < mean("noisy", "wobble")
+
+
+def test_a_stale_map_loses_even_to_a_poor_one_while_the_camera_creeps():
+    frames, rng = list(sliding(7, step=0.09)), np.random.default_rng(0)
+    poor = lambda truth: truth + np.float32(rng.normal(0, 1, truth.shape))  # noqa: E731
+    ranking, _ = scored(frames, {"frozen": lambda _: frames[0][2], "poor": poor})
+    assert ranking.beats("poor", "frozen")
 
 
 def test_a_still_camera_ranks_nothing():
@@ -99,7 +107,7 @@ def duel(*frames):
 def test_only_a_clear_lead_changes_the_order():
     assert duel(*[((9, 1), (6, 1))] * 3)["order"] == ["b", "a"]
     close, few = [((9, 1), (8.5, 1))] * 3, [((9, 1), (6, 1))] * 2
-    one_frame, bought = [((40, 1), (6, 1)), *[((5, 1), (6, 1))] * 2], [((9, 1), (6, 3))] * 3
+    one_frame, bought = [((40, 1), (6, 1)), *[((5, 1), (6, 1))] * 2], [((9, 1), (6, 4.5))] * 3
     for frames in close, few, one_frame, bought:
         summary = duel(*frames)
         assert (summary["order"], summary["duels"]["b"]["clear"]) == (["a", "b"], False)
