@@ -38,16 +38,17 @@ function drawSegment(panel, row) {
     const refused = Boolean(row.result?.endReasons[end]);
     const picked = selected && state.handle === end + 2 * isRight;
     if (isRight && selected && row.curves && (refused || picked)) {
-      panel.line(row.curves[end], refused ? BAD : PICKED, [6, 5]);
+      panel.line(row.curves[end], PICKED, [8, 5]);
     }
     const shape = { square: isRight && Boolean(row.placed[end]), radius: picked ? 8 : 6 };
     if (isRight && refused) shape.dashes = [2, 3];
     if (pixel) panel.handle(pixel, refused ? BAD : colour, shape);
   });
   if (panel === panels.left && row.result) {
-    const middle = ends[0].map((value, axis) => (value + ends[1][axis]) / 2);
+    // Above both ends, so that it hides neither.
+    const above = [(ends[0][0] + ends[1][0]) / 2, Math.min(ends[0][1], ends[1][1])];
     const label = row.label.length > 30 ? `${row.label.slice(0, 29)}…` : row.label;
-    panel.caption(middle, [label, lengthText(row.result, false)].filter(Boolean).join(": "), colour);
+    panel.caption(above, [label, lengthText(row.result, false)].filter(Boolean).join(": "), colour);
   }
 }
 
@@ -59,7 +60,7 @@ export function drawControls() {
   }
   document.title = `${recording.name} - sav view`;
   element("name").textContent = recording.name;
-  element("position").textContent = frame === null ? "" : `${frame} of ${recording.last}  ${name}`;
+  element("position").textContent = frame === null ? "" : `${frame} of ${recording.last}${name && ": "}${name}`;
   element("warning").textContent = depth?.warning ?? "";
   element("warning").hidden = !depth?.warning;
   const count = segments.sorted.length;

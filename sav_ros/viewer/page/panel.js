@@ -130,8 +130,8 @@ export class Panel {
     const width = pen.measureText(text).width;
     let [x, y] = this.toScreen(pixel);
     if (!this.shows(pixel)) return;
-    x = Math.max(Math.min(x + 10, this.#extent[0] - width - 4), 4);
-    y = Math.max(y - 12, 16);
+    x = Math.max(Math.min(x - width / 2, this.#extent[0] - width - 4), 4);
+    y = Math.max(y - 16, 16);
     pen.fillStyle = "#000c";
     pen.fillRect(x - 4, y - 14, width + 8, 19);
     pen.fillStyle = colour;
@@ -140,7 +140,7 @@ export class Panel {
 
   #stroke(colour, dashes) {
     this.pen.setLineDash(dashes);
-    for (const [strokeStyle, lineWidth] of [["#000a", 3.5], [colour, 1.5]]) {
+    for (const [strokeStyle, lineWidth] of [["#000a", 4], [colour, 2]]) {
       Object.assign(this.pen, { strokeStyle, lineWidth }).stroke();
     }
   }
