@@ -20,7 +20,7 @@ from sav_ros.pipeline.pairing import LEFT
 from sav_ros.pipeline.settings import DepthSettings
 from sav_ros.recordings.recording import Recording
 
-_HELD = 6
+_HELD = 4
 _DEPTH_WIDTH = 1280
 """Wider images are shrunk to this for the depth map. Lengths always use every pixel."""
 
