@@ -17,9 +17,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from sav_ros import StereoRig
+from sav_ros.geometry.rectification import Optics
 from sav_ros.nodes.messages import message_type
 from sav_ros.nodes.process import start_ros
-from sav_ros.pipeline.capture import Optics
 from sav_ros.pipeline.packing import TOPICS
 from sav_ros.transport import private_environment
 

@@ -15,12 +15,14 @@ _HOMES = {
     "StereoMatcher": "stereo.matcher",
     "StereoResult": "stereo.result",
     "StereoRig": "geometry.rig",
+    "calibrate": "calibration",
     "match_points": "matching.points",
     "measure": "matching.measurement",
     "register_planar": "matching.planar",
 }
 
 if TYPE_CHECKING:
+    from sav_ros.calibration import calibrate as calibrate
     from sav_ros.geometry.rig import StereoRig as StereoRig
     from sav_ros.matching.measurement import measure as measure
     from sav_ros.matching.planar import register_planar as register_planar

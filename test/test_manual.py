@@ -31,7 +31,7 @@ def test_the_parameter_tables_are_the_settings():
 
 
 def test_every_topic_is_listed():
-    assert [topic for topic in TOPICS if f"`{topic}`" not in NODES] == []
+    assert [topic for topic in TOPICS if not re.search(f"`/?{topic}`", NODES)] == []
 
 
 def test_the_commented_parameters_are_the_defaults():

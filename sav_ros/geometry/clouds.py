@@ -7,8 +7,6 @@ import numpy as np
 from sav_ros.images import Array
 from sav_ros.kernels.compiling import kernel
 
-# Of 3 x 3 pixels. A bar two pixels wide has six; a one-pixel seam between two surfaces has three.
-_LEAST_AGREEING = 5
 _VERTEX = np.dtype([("xyz", "<f4", 3), ("rgb", "u1", 3)])
 _PLY = (
     "ply\nformat binary_little_endian 1.0\nelement vertex {}\n"
@@ -66,7 +64,7 @@ def ply_parts(points: Array, rgb: Array) -> tuple[bytes, Array]:
 def load_kernels() -> None:
     """Load or compile them now, so that no frame waits for them."""
     ones, camera = np.ones((1, 1), np.float32), Projection(1, 1, 0, 0, 1)
-    obstacle_points(camera.depth(ones, ones > 0), camera, 1, 1)
+    camera.depth(ones, ones > 0)
     for rgb in None, np.zeros((1, 1, 3), np.uint8):
         fill_points(ones, camera.rays, np.empty((1, 1, 4), np.float32), rgb, 3)
 
@@ -98,44 +96,3 @@ def fill_points(
             if rgb is not None:
                 red, green = np.uint32(rgb[y, x, 0]), np.uint32(rgb[y, x, 1])
                 words[y, x, np.uint64(rgb_at)] = red << 16 | green << 8 | rgb[y, x, 2]
-
-
-def obstacle_points(depth: Array, projection: Projection, reach: float, limit: int) -> Array:
-    """At most `limit` points within `reach` metres of depth, float32 N x 3.
-
-    Each block of pixels gives its nearest point, so thin things survive. A point counts only if
-    most of its neighbours lie on its surface, which those of a flying pixel do not.
-    """
-    height, width = depth.shape
-    block = 1
-    while -(-height // block) * -(-width // block) > limit:
-        block += 1
-    product = projection.fx * projection.baseline
-    pixels = _nearest_in_blocks(depth, block, np.float32(reach), np.float32(product))
-    x, y, z = pixels.T
-    return np.ascontiguousarray((projection.rays @ np.stack([x * z, y * z, z])).T)
-
-
-@kernel
-def _nearest_in_blocks(depth: Array, block: int, reach: float, product: float) -> Array:
-    height, width = depth.shape
-    found = np.empty((-(-height // block) * -(-width // block), 3), np.float32)
-    count = 0
-    for top in range(0, height, block):
-        for left in range(0, width, block):
-            nearest = reach
-            for y in range(max(top, 1), min(top + block, height - 1)):
-                for x in range(max(left, 1), min(left + block, width - 1)):
-                    z = depth[y, x]
-                    if not z < nearest:
-                        continue
-                    # The change in depth that three quarters of a pixel of disparity makes here.
-                    step, agreeing = np.float32(0.75) * z * z / product, 0
-                    for v in range(y - 1, y + 2):
-                        for u in range(x - 1, x + 2):
-                            agreeing += abs(depth[v, u] - z) < step
-                    if agreeing >= _LEAST_AGREEING:
-                        nearest = z
-                        found[count, 0], found[count, 1], found[count, 2] = x, y, z
-            count += nearest < reach
-    return found[:count]

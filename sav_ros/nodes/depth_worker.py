@@ -2,6 +2,7 @@
 
 import threading
 import traceback
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -29,6 +30,7 @@ class DepthWorker:
         self._deliver, self._fail = deliver, fail
         self._wake = threading.Condition()
         self._newest: Capture | None = None
+        self._chores: deque[Callable[[], None]] = deque()
         self._stopping = False
         self._thread = threading.Thread(target=self._work, name="sav_depth", daemon=True)
         self._thread.start()
@@ -39,6 +41,10 @@ class DepthWorker:
             self.dropped += self._newest is not None
             self._newest = capture
             self._wake.notify()
+
+    def soon(self, chore: Callable[[], None]) -> None:
+        """Run this before the next capture, when no frame is half done."""
+        self._chores.append(chore)
 
     def stop(self) -> None:
         """Finish the capture in hand, and end the thread."""
@@ -55,6 +61,8 @@ class DepthWorker:
                 capture, self._newest = self._newest, None
             if self._stopping:
                 return
+            while self._chores:
+                self._chores.popleft()()
             if capture is None or used is not self.pipeline:
                 self._attempt(used.flush)
                 used = self.pipeline

@@ -20,12 +20,12 @@ class Status:
 
 
 class Diagnostics:
-    """Logs a fault when it begins, and then every ten seconds."""
+    """Logs a fault when it begins or worsens, and then every ten seconds."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._logged: dict[str, float] = {}
+        self._logged: dict[str, tuple[bytes, float]] = {}
 
     def report(self, **statuses: Status) -> None:
         """Publish each status as `NODE: KEYWORD`."""
@@ -42,7 +42,13 @@ class Diagnostics:
             )  # fmt: skip
             if status.level == OK:
                 self._logged.pop(aspect, None)
-            elif time.monotonic() > self._logged.get(aspect, 0):
-                self._logged[aspect] = time.monotonic() + _REPEAT_SECONDS
-                node.get_logger().warning(status.message)
+                continue
+            level, due = self._logged.get(aspect, (OK, 0))
+            if status.level > level or time.monotonic() > due:
+                self._logged[aspect] = status.level, time.monotonic() + _REPEAT_SECONDS
+                # rclpy ties a severity to each line that logs.
+                if status.level == ERROR:
+                    node.get_logger().error(status.message)
+                else:
+                    node.get_logger().warning(status.message)
         self._publisher.publish(array)

@@ -15,11 +15,16 @@ def message_type(kind: str) -> Any:
     return getattr(import_module(package.replace("/", ".")), name)
 
 
+def _sequence(values: Any) -> Any:
+    # Humble checks a list of floats one by one, and refuses NaN and Inf.
+    return array("f", values.tobytes()) if values.dtype == np.float32 else values.tolist()
+
+
 class RosMessages:
     """The `Messages` of a live node."""
 
     def new(self, kind: str, **fields: Any) -> Any:
-        plain = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in fields.items()}
+        plain = {k: _sequence(v) if isinstance(v, np.ndarray) else v for k, v in fields.items()}
         return message_type(kind)(**plain)
 
     def buffer(self, size: int) -> Any:

@@ -1,7 +1,6 @@
 """ROS parameters, derived from a settings class."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Generic, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -32,14 +31,14 @@ class Parameters(Generic[S]):
                 read_only=apply is None,
             )
             values[name] = node.declare_parameter(name, rule.default, descriptor).value
-        self.settings = kind(**values)
+        self.settings = kind.named(values)
         self._apply = apply
         node.add_on_set_parameters_callback(self._change)
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = {p.name: p.value for p in parameters if p.name in dict(self.settings.rules())}
         try:
-            changed = replace(self.settings, **changes)
+            changed = self.settings.named(self.settings.values() | changes)
             if self._apply and changed != self.settings:
                 self._apply(changed)
         except SavError as error:

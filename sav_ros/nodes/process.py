@@ -16,7 +16,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from sav_ros.errors import SavError
-from sav_ros.transport import profile_variables
+from sav_ros.transport import profile_variables, shared_memory_warning
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -44,6 +44,8 @@ def every(node: Node, seconds: float, callback: Callable[[], object]) -> None:
 
 def start_ros() -> None:
     """Initialise rclpy for large messages. Signals are left to the caller."""
+    if warning := shared_memory_warning(os.environ):
+        get_logger("sav_ros").warning(warning)
     os.environ.update(profile_variables(os.environ))
     if platform.libc_ver()[0] == "glibc":
         # Otherwise every image is a fresh mapping, and page faults cost more than the copies.

@@ -20,8 +20,11 @@ class InputSettings(CameraSettings):
 
 @dataclass(frozen=True)
 class StereoNodeSettings(CloudSettings, DepthSettings, InputSettings):
-    """Every parameter of `stereo_node`."""
+    """Every parameter of `stereo_node`, grouped by the part that is rebuilt when one changes."""
 
+    camera = property(lambda self: self.part(InputSettings))
+    depth = property(lambda self: self.part(DepthSettings))
+    outputs = property(lambda self: self.part(CloudSettings))
     max_rate: float = setting(0.0, "Pairs matched a second at most. 0 is no limit.", (0, 1000))
 
 

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from itertools import chain, groupby
 from math import floor
 
@@ -11,6 +10,7 @@ import numpy as np
 from sav_ros.pipeline.capture import Capture
 from sav_ros.pipeline.frame import DepthFrame
 from sav_ros.pipeline.preparation import Preparer, Rectified
+from sav_ros.pipeline.regions import BodyMask
 from sav_ros.pipeline.settings import DepthSettings
 from sav_ros.stereo.matcher import StereoMatcher
 from sav_ros.stereo.model import Pair
@@ -21,10 +21,11 @@ from sav_ros.stereo.settings import ModelSettings
 class DepthStream:
     """One model on one stream. Its memory starts afresh with each stretch of pairs."""
 
-    def __init__(self, settings: ModelSettings) -> None:
-        self._settings = asdict(settings.part(ModelSettings))
-        # Made now with a stand-in range, so that bad weights and compiling come before any frame.
-        self._matcher = StereoMatcher(**self._settings)
+    def __init__(self, settings: DepthSettings) -> None:
+        self._min_confidence = settings.min_confidence
+        self._body = BodyMask(settings.body_mask) if settings.body_mask else None
+        # Loaded once and now, so that bad weights and compiling come before any frame.
+        self._matcher = StereoMatcher(**settings.part(ModelSettings).values())
         self._waiting: deque[Rectified] = deque()
         self._stretch: object = None
 
@@ -62,13 +63,19 @@ class DepthStream:
             yield from self._frames([result])
 
     def _frames(self, results: list[StereoResult]) -> list[DepthFrame]:
-        return [DepthFrame(self._waiting.popleft(), result) for result in results]
+        pairs = [self._waiting.popleft() for _ in results]
+        return [
+            DepthFrame(
+                pair, result, self._min_confidence, self._body.of(pair) if self._body else None
+            )
+            for pair, result in zip(pairs, results, strict=True)
+        ]
 
     def _begin(self, pair: Rectified) -> None:
         low, high = (floor(limit + pair.infinity_shift) for limit in pair.limits)
         held = self._matcher.settings
         if (low, high) != (held.min_disparity, held.max_disparity):
-            self._matcher = StereoMatcher(**self._settings, min_disparity=low, max_disparity=high)
+            self._matcher.set_range(low, high)
         self._matcher.reset()
         self._waiting.clear()
         self._stretch = pair.stretch

@@ -4,17 +4,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sav_ros.errors import CalibrationError, InputError
 from sav_ros.geometry.clouds import Projection, fill_points, ply_parts
 from sav_ros.images import Array, to_rgb
+from sav_ros.matching.objects import Objects, checked_boxes, checked_masks, locate_objects
+from sav_ros.navigation.cells import Cells
+from sav_ros.navigation.sight import Sight, look
+from sav_ros.navigation.survey import Survey, Surveyor
 from sav_ros.pipeline.preparation import Rectified
+from sav_ros.pipeline.regions import matched_boxes, matched_mask
 from sav_ros.stereo.result import StereoResult
 
 # The standard error of a disparity in pixels: at full confidence, and its growth towards none.
 _LEAST_ERROR, _DOUBT_ERROR = 0.2, 2.0
+_MUCH_OF_THE_VIEW = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +31,9 @@ class DepthFrame:
     source: Rectified
     result: StereoResult
     """In raw pixel shifts."""
+    min_confidence: float = 0.0
+    body: Array | None = None
+    """bool: where the robot sees itself."""
 
     @property
     def projection(self) -> Projection:
@@ -31,6 +41,13 @@ class DepthFrame:
         if self.source.projection is None:
             raise CalibrationError("depth and clouds need a calibration, and there is none")
         return self.source.projection
+
+    @property
+    def maps_frame_id(self) -> str:
+        """The frame of the rectified camera, which has its own name if it differs from the real."""
+        optics, name = self.source.optics, self.source.capture.frame_id
+        turned = optics and np.abs(self.projection.to_camera - np.eye(3)).max() > 1e-6
+        return f"{name}_rectified" if turned or (optics and not optics.rectified) else name
 
     @property
     def image(self) -> Array:
@@ -45,10 +62,14 @@ class DepthFrame:
 
     @cached_property
     def valid(self) -> Array:
-        """The matcher's own, less the pixels that lay beyond the limits by more than noise."""
+        """The matcher's own, less what is out of range, refuted, doubtful or the robot."""
         low, high = (limit + self.source.infinity_shift for limit in self.source.limits)
         raw = self.result.disparity
-        return self.result.valid & (raw > low - 1) & (raw <= high)
+        valid = self.result.valid & (raw > low - 1) & (raw <= high)
+        self._sight.refute(valid, raw)
+        if self.min_confidence:
+            valid &= self.result.confidence >= self.min_confidence
+        return valid if self.body is None else valid & ~self.body
 
     @cached_property
     def depth(self) -> Array:
@@ -76,27 +97,69 @@ class DepthFrame:
 
     def save_ply(self, path: str | PathLike[str]) -> None:
         """Write the valid `points` with their colours. A failure leaves an earlier file whole."""
-        parts, target = ply_parts(self.points, to_rgb(self.image)), Path(path)
+        (header, body), target = ply_parts(self.points, to_rgb(self.image)), Path(path)
         partial = target.parent / f".{target.name}.partial"
         try:
             try:
                 with partial.open("wb") as file:
-                    file.writelines(map(memoryview, parts))
+                    file.write(header)
+                    file.write(body.data)
                 partial.replace(target)
             finally:
                 partial.unlink(missing_ok=True)
         except OSError as error:
             raise InputError(f"cannot write {target}: {error.strerror}") from error
 
-    @property
+    def locate(
+        self, boxes: Any = None, *, masks: Any = None, rectified: bool = False, **options: Any
+    ) -> Objects:
+        """The objects in N x 4 boxes (x1, y1, x2, y2), or N x H x W masks, of the left image.
+
+        With `rectified` they are in the rectified left image, before any `downscale`.
+        """
+        pair = self.source
+        if boxes is not None:
+            boxes = matched_boxes(pair, checked_boxes(boxes), rectified)
+        if masks is not None:
+            masks = checked_masks(masks, pair.full_left.shape[:2])
+            masks = np.array([matched_mask(pair, each, rectified) for each in masks], bool)
+            masks = masks.reshape(-1, *self.depth.shape)
+        maps = self.depth, self.depth_uncertainty, self.projection, self.image
+        return locate_objects(*maps, boxes, masks=masks, right=pair.right, **options)
+
+    def survey(self, surveyor: Surveyor) -> Survey | None:
+        """The floor, marks and scan; None if there is a `fault`. Ask once a frame, in order."""
+        if self.fault:
+            return None
+        cells = Cells.of(self.disparity, self.valid, self.projection, self.body)
+        return surveyor.survey(cells, self._sight, self.source.capture.stamp)
+
+    @cached_property
+    def _sight(self) -> Sight:
+        pair = self.source
+        low, high = (limit + pair.infinity_shift for limit in pair.limits)
+        return look(pair.left, pair.right, (low, high), self.body)
+
+    @cached_property
     def fault(self) -> str:
         """Why a robot must not drive on this frame; empty if it may."""
-        return "" if self.source.health.usable else self.source.health.message
+        if not self.source.health.usable:
+            return self.source.health.message
+        view = self.valid.size - (0 if self.body is None else np.count_nonzero(self.body))
+        return self._sight.blindness(int(np.count_nonzero(self.valid)) / max(int(view), 1))
 
     @property
     def too_near(self) -> str:
         """Says so, with the blind distance, if much of the view lies inside it; else empty."""
-        return ""
+        if not self.source.health.usable or self._sight.near_share < _MUCH_OF_THE_VIEW:
+            return ""
+        limit, remedy = f"{self.source.limits[1]} px of disparity", "raise disparity_range"
+        if self.source.projection:
+            limit, remedy = f"{self.blind_distance:.2f} m", "lower min_depth"
+        return (
+            f"{self._sight.near_share:.0%} of the view is nearer than the blind distance, {limit}, "
+            f"and has no depth; to see nearer, {remedy}"
+        )
 
     @property
     def blind_distance(self) -> float:

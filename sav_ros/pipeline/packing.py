@@ -1,21 +1,30 @@
 """Each output topic's message, from a frame of depth."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import cv2
 import numpy as np
 
 from sav_ros.geometry.camera import CameraInfo
-from sav_ros.geometry.clouds import Projection, fill_points, obstacle_points
+from sav_ros.geometry.clouds import Projection, fill_points
 from sav_ros.images import Array, to_grey, to_rgb
+from sav_ros.navigation.survey import Survey, Surveyor
 from sav_ros.pipeline.frame import DepthFrame
 from sav_ros.pipeline.pictures import coloured
-from sav_ros.pipeline.sensor_messages import CLOUD, DISPARITY, IMAGE, INFO, Messages, SensorMessages
+from sav_ros.pipeline.sensor_messages import (
+    CLOUD,
+    DISPARITY,
+    IMAGE,
+    INFO,
+    POSE,
+    SCAN,
+    TF,
+    Messages,
+    SensorMessages,
+)
 from sav_ros.pipeline.settings import CloudSettings
 
-MAX_OBSTACLE_POINTS = 20_000
 # Floats a point and the colour's place among them, by (colour, packed).
 _LAYOUTS = {
     (True, False): (8, 4),
@@ -26,26 +35,49 @@ _LAYOUTS = {
 
 
 class Packer:
-    """Buffers are reused: send a message before asking for another."""
+    """Packs one stream's frames in order. Buffers are reused: send a message before the next.
+
+    Images name the rectified camera's frame. Clouds and poses name the camera's own.
+    """
 
     def __init__(self, messages: Messages, settings: CloudSettings) -> None:
         self._make, self._settings = SensorMessages(messages), settings
+        self.surveyor = Surveyor(settings)
+        self._surveyed: tuple[DepthFrame, Survey | None] | None = None
+        self._announced: object = None
+
+    def configure(self, settings: CloudSettings) -> None:
+        """Change the settings, and keep the floor."""
+        self._settings = self.surveyor.settings = settings
 
     def pack(self, topic: str, frame: DepthFrame, colour: Array | None = None) -> Any:
-        """The message for one of `TOPICS`. `colour` replaces the left image in the cloud."""
+        """The message for one of `TOPICS`, or None if it is withheld or has nothing to say.
+
+        `colour` replaces the left image in the cloud.
+        """
+        if topic in (*NAVIGATION, "tf") and self._survey(frame) is None:
+            return None
         return TOPICS[topic][1](self, frame) if colour is None else self._points(frame, colour)
 
-    def _header(self, frame: DepthFrame) -> Any:
-        return self._make.header(frame.source.capture.stamp, frame.source.capture.frame_id)
+    def _survey(self, frame: DepthFrame) -> Any:
+        if self._surveyed is None or self._surveyed[0] is not frame:
+            self._surveyed = frame, frame.survey(self.surveyor)
+        return self._surveyed[1]
+
+    def _header(self, frame: DepthFrame, suffix: str = "") -> Any:
+        return self._make.header(frame.source.capture.stamp, frame.source.capture.frame_id + suffix)
+
+    def _maps_header(self, frame: DepthFrame) -> Any:
+        return self._make.header(frame.source.capture.stamp, frame.maps_frame_id)
 
     def _image(self, frame: DepthFrame, pixels: Array) -> Any:
-        return self._make.image(self._header(frame), pixels)
+        return self._make.image(self._maps_header(frame), pixels)
 
     def _disparity(self, frame: DepthFrame) -> Any:
         low, high = frame.source.limits
         return self._make.new(
             DISPARITY,
-            header=self._header(frame),
+            header=self._maps_header(frame),
             image=self._image(frame, np.where(frame.valid, frame.disparity, np.float32(low - 1))),
             f=frame.projection.fx,
             t=frame.projection.baseline,
@@ -58,7 +90,7 @@ class Packer:
     def _info(self, frame: DepthFrame, camera: Projection, image: Array) -> Any:
         p = np.column_stack([camera.matrix, np.zeros(3)])
         info = CameraInfo.ideal(p, (image.shape[1], image.shape[0]))
-        return self._make.camera_info(self._header(frame), replace(info, r=camera.to_camera.T))
+        return self._make.camera_info(self._maps_header(frame), info)
 
     def _rectified_info(self, frame: DepthFrame) -> Any:
         assert frame.source.optics is not None
@@ -74,17 +106,45 @@ class Packer:
         fill_points(frame.depth, frame.projection.rays, points, rgb, rgb_at)
         return self._make.cloud(self._header(frame), data, points, rgb_at, dense=False)
 
-    def _obstacles(self, frame: DepthFrame) -> Any:
-        reach = self._settings.obstacle_range
-        found = obstacle_points(frame.depth, frame.projection, reach, MAX_OBSTACLE_POINTS)
-        data, points = self._make.space("obstacles", (1, *found.shape), np.float32)
-        points[:] = found
+    def _sparse(self, frame: DepthFrame, found: Array) -> Any:
+        data, points = self._make.space("sparse", (1, *found.shape), np.float32)
+        for axis in range(3):
+            points[0, :, axis] = found[:, axis]
         return self._make.cloud(self._header(frame), data, points, 0, dense=True)
+
+    def _scan(self, frame: DepthFrame) -> Any:
+        return self._make.scan(self._header(frame, "_scan"), self._survey(frame).scan)
+
+    def _floor(self, frame: DepthFrame) -> Any:
+        pose = self._survey(frame).floor
+        return None if pose is None else self._make.pose(self._header(frame), pose)
+
+    def _moving_frames(self, frame: DepthFrame) -> Any:
+        survey, name = self._survey(frame), frame.source.capture.frame_id
+        poses = {f"{name}_scan": survey.scan_pose}
+        if survey.floor is not None:
+            poses[f"{name}_floor"] = survey.floor
+        return self._make.transforms(self._header(frame), poses)
+
+    def _fixed_frame(self, frame: DepthFrame) -> Any:
+        pose = np.eye(4)
+        pose[:3, :3] = frame.projection.to_camera
+        news = frame.maps_frame_id, pose.tobytes()
+        if frame.maps_frame_id == frame.source.capture.frame_id or news == self._announced:
+            return None
+        self._announced = news
+        return self._make.transforms(self._header(frame), {frame.maps_frame_id: pose})
 
 
 TOPICS: dict[str, tuple[str, Callable[[Packer, DepthFrame], Any]]] = {
+    "tf_static": (TF, Packer._fixed_frame),
+    "tf": (TF, Packer._moving_frames),
+    "scan": (SCAN, Packer._scan),
+    "floor": (POSE, Packer._floor),
+    "obstacles/marks": (CLOUD, lambda self, f: self._sparse(f, self._survey(f).marks)),
+    "obstacles": (CLOUD, lambda self, f: self._sparse(f, self._survey(f).obstacles)),
     "disparity": (DISPARITY, Packer._disparity),
-    "obstacles": (CLOUD, Packer._obstacles),
+    "depth/image_raw": (IMAGE, lambda self, f: self._image(f, f.depth_millimetres)),
     "depth/image": (IMAGE, lambda self, f: self._image(f, f.depth)),
     "depth/camera_info": (INFO, lambda self, f: self._info(f, f.projection, f.source.left)),
     "confidence": (IMAGE, lambda self, f: self._image(f, f.result.confidence)),
@@ -98,5 +158,9 @@ TOPICS: dict[str, tuple[str, Callable[[Packer, DepthFrame], Any]]] = {
     "left/camera_info_rect": (INFO, Packer._rectified_info),
 }
 """Each topic's type and builder, small messages first."""
+TRANSFORMS = "tf_static", "tf"
+"""The topics of the frames that the others name. They lie in no namespace."""
+NAVIGATION = "scan", "floor", "obstacles/marks", "obstacles"
+"""The topics that are withheld while the camera has a fault, so that the robot stops."""
 RAW_ONLY = "left/image_rect", "left/image_rect_color", "left/camera_info_rect"
 """The topics that are published only when the input is raw."""

@@ -3,13 +3,18 @@
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from sav_ros.geometry.camera import CameraInfo
 from sav_ros.images import Array
+from sav_ros.navigation.scan import RANGE_MIN, Scan
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 INFO, CLOUD = "sensor_msgs/msg/CameraInfo", "sensor_msgs/msg/PointCloud2"
 DISPARITY = "stereo_msgs/msg/DisparityImage"
+SCAN, POSE = "sensor_msgs/msg/LaserScan", "geometry_msgs/msg/PoseStamped"
+TF = "tf2_msgs/msg/TFMessage"
+_ENCODINGS = {"float32": "32FC1", "uint16": "16UC1", "uint8": "mono8"}
 _FLOAT32 = 7  # in sensor_msgs/PointField
 
 
@@ -44,8 +49,8 @@ class SensorMessages:
         return self._buffers[name], np.frombuffer(self._buffers[name], dtype).reshape(shape)
 
     def image(self, header: Any, pixels: Array) -> Any:
-        """From float32, grey or RGB."""
-        encoding = "32FC1" if pixels.itemsize == 4 else "rgb8" if pixels.ndim == 3 else "mono8"
+        """From float32, uint16, grey or RGB."""
+        encoding = "rgb8" if pixels.ndim == 3 else _ENCODINGS[pixels.dtype.name]
         data, space = self.space(encoding, pixels.shape, pixels.dtype)
         space[:] = pixels
         height, width = pixels.shape[:2]
@@ -81,3 +86,42 @@ class SensorMessages:
             CLOUD, header=header, height=height, width=width, fields=fields, is_bigendian=False,
             point_step=4 * floats, row_step=4 * floats * width, data=data, is_dense=dense,
         )  # fmt: skip
+
+    def scan(self, header: Any, scan: Scan) -> Any:
+        """All its beams are of one instant."""
+        return self.new(
+            SCAN, header=header, angle_min=scan.angle_min, angle_max=-scan.angle_min,
+            angle_increment=scan.angle_increment, time_increment=0.0, scan_time=0.0,
+            range_min=RANGE_MIN, range_max=scan.range_max, ranges=scan.ranges,
+            intensities=np.empty(0, np.float32),
+        )  # fmt: skip
+
+    def pose(self, header: Any, pose: Array) -> Any:
+        """From 4 x 4."""
+        (turn,) = self._quaternions([pose])
+        place = self._geometry("Point", pose[:3, 3])
+        inner = self.new("geometry_msgs/msg/Pose", position=place, orientation=turn)
+        return self.new(POSE, header=header, pose=inner)
+
+    def transforms(self, header: Any, poses: dict[str, Array]) -> Any:
+        """From each child frame's 4 x 4 pose in the header's frame."""
+        kind, stamped = "geometry_msgs/msg/Transform", []
+        for (child, pose), turn in zip(
+            poses.items(), self._quaternions(list(poses.values())), strict=True
+        ):
+            inner = self.new(
+                kind, translation=self._geometry("Vector3", pose[:3, 3]), rotation=turn
+            )
+            stamped.append(
+                self.new(f"{kind}Stamped", header=header, child_frame_id=child, transform=inner)
+            )
+        return self.new(TF, transforms=stamped)
+
+    def _quaternions(self, poses: list[Array]) -> list[Any]:
+        turns = Rotation.from_matrix(np.array(poses)[:, :3, :3]).as_quat()
+        return [self._geometry("Quaternion", turn) for turn in turns]
+
+    def _geometry(self, kind: str, values: Array) -> Any:
+        return self.new(
+            f"geometry_msgs/msg/{kind}", **dict(zip("xyzw", values.tolist(), strict=False))
+        )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sav_ros.navigation.settings import NavigationSettings
 from sav_ros.settings import Settings, setting
 from sav_ros.stereo.settings import MAX_RANGE, ModelSettings
 
@@ -94,9 +95,8 @@ class DepthSettings(ModelSettings, PairSettings):
 
 
 @dataclass(frozen=True)
-class CloudSettings(Settings):
-    """The layout of `points2`, and the extent of `obstacles`."""
+class CloudSettings(NavigationSettings):
+    """The layout of `points2`, and what counts as an obstacle."""
 
     use_color: bool = setting(True, "Give each point of points2 its colour.")
     avoid_point_cloud_padding: bool = setting(False, "Pack points2 tightly: about half the size.")
-    obstacle_range: float = setting(5.0, "Metres of depth that obstacles covers.", (0.1, 1000))

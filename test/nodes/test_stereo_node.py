@@ -35,7 +35,6 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
-from sav_ros.geometry.rectification import rectification
 from sav_ros.pipeline.decoding import pixels_of, stamp_of
 
 
@@ -147,8 +146,15 @@ def test_max_rate(robot):
     heard = robot.listen("confidence")
     robot.film(lambda: heard)
     start = time.monotonic()
-    robot.film(lambda: len(heard) == 5)
+    robot.film(lambda: len(heard) >= 5)
     assert time.monotonic() - start > 1.2
+    assert robot.set(max_rate=0.001).successful
+    for _ in range(2):
+        robot.publish(robot.frame())
+        robot.wait(0.3)
+    heard.clear()
+    assert robot.set(max_rate=30.0).successful
+    robot.film(lambda: len(heard) >= 3)
 
 
 def test_without_subscribers_it_takes_no_images(robot):
@@ -183,7 +189,7 @@ def test_compressed_images_on_other_topics(robot):
 
 def test_raw_images_give_clouds_in_the_cameras_own_frame(robot):
     rig = make_rig((400, 300), 0.12, 6, (-0.2, 0.05, 0, 0))
-    views, cameras = render(rig, [rendered_wall(1.6)]), rectification(rig)
+    views, cameras = render(rig, [rendered_wall(1.6)]), rig.camera_infos()
     robot.start()
     heard = [robot.listen(t) for t in ("points2", "left/image_rect", "left/camera_info_rect")]
 
@@ -289,4 +295,4 @@ def test_the_demo(ros, tmp_path):
     rows = [row.split() for row in printed.splitlines() if row.startswith("still")]
     errors = {row[2]: float(row[5]) for row in rows}
     assert errors["sav_ros"] < errors["sgbm"] < 25
-    assert cv2.imread(str(tmp_path / "demo.png")).shape == (960, 1920, 3)
+    assert cv2.imread(str(tmp_path / "demo.png")).shape == (1440, 1920, 3)

@@ -1,7 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 from cameras import BASELINE, DEPTH, FOCAL, SIZE, infos, wall
-from rendered_rigs import make_rig, render
+from rendered_rigs import Shape, make_rig, render, texture, turn
 from rendered_rigs import wall as rendered_wall
 
 from sav_ros import DepthCamera, InputError, SavError, StereoRig
@@ -35,7 +36,7 @@ def test_a_raw_rigs_images_give_true_points_and_a_cloud_file(tmp_path):
 
 def test_side_by_side_and_downscaled_in_a_buffer_that_is_reused():
     both = np.hstack(wall())
-    frame = DepthCamera(RIG, images="side_by_side", downscale=2).process(both)
+    frame = DepthCamera(RIG, layout="side_by_side", downscale=2).process(both)
     both[:] = 0
     assert frame.image.shape == (SIZE[1] // 2, SIZE[0] // 2, 3)
     assert frame.image.any()
@@ -70,3 +71,26 @@ def test_a_swapped_pair_is_refused_and_the_next_is_unharmed():
 def test_bad_input_is_named(call, words):
     with pytest.raises(SavError, match=words):
         call()
+
+
+@pytest.mark.parametrize("downscale", [1, 1.5])
+def test_boxes_and_masks_of_the_raw_image_are_placed(downscale):
+    rig = make_rig((480, 360), 0.12, 6, (-0.2, 0.05, 0, 0))
+    card = Shape((0.3, 0.1, 1.2), turn(), texture(5), 2, 0.15, "box")
+    frame = DepthCamera(rig, downscale=downscale).process(*render(rig, [card, rendered_wall(2.5)]))
+    corners = rig.left.project(
+        np.array(
+            [
+                card.at(x, y)
+                for x, y in 0.15 * np.array([(-1, -0.6), (1, -0.6), (1, 0.6), (-1, 0.6)])
+            ]
+        )
+    )
+    box = [*corners.min(axis=0) - 3, *corners.max(axis=0) + 3]
+    mask = cv2.fillPoly(np.zeros((360, 480), np.uint8), [corners.round().astype(np.int32)], 1)
+    found = frame.locate([box, [np.nan] * 4, [600, 10, 700, 50], box[2:] + box[:2]])
+    assert found.accepted.tolist() == [True, False, False, False]
+    for each in found, frame.locate(masks=[mask]):
+        assert each.centres[0] == pytest.approx(card.centre, abs=0.02)
+        assert each.sizes[0, :2] == pytest.approx((0.3, 0.18), rel=0.1)
+    assert frame.locate([]).reasons == frame.locate(masks=[]).reasons == ()
