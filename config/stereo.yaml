@@ -5,7 +5,7 @@
 # docs/nodes.md lists them all.
 /**:
   ros__parameters:
-    # stream, or sgbm for OpenCV's matchers, or paper with weights.
+    # stream, or sgbm for OpenCV's matchers, or paper or onnx with weights.
     # model: stream
     # fast, balanced or accurate.
     # preset: balanced
@@ -25,12 +25,22 @@
     # raw, or compressed.
     # image_transport: raw
 
-    # auto, rectified, raw, or side_by_side for one image that holds both views.
+    # auto, rectified or raw.
     # images: auto
+    # separate, or side_by_side or side_by_side_crossed for one image that holds both views.
+    # layout: separate
     # A calibration file to use in place of camera_info.
     # calibration: ""
 
-    # How far `obstacles` reaches, in metres.
+    # Metres: how far obstacles are found, what the robot passes under, and what it drives over.
     # obstacle_range: 5.0
+    # robot_height: 1.8
+    # step_height: 0.03
+    # The mounting, in metres and radians. With a height of 0 the floor is found.
+    # camera_height: 0.0
+    # camera_pitch: 0.0
+    # A picture like the left image, white where the robot sees itself.
+    # body_mask: ""
+
     # true halves the size of `points2`.
     # avoid_point_cloud_padding: false

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 from skimage.data import stereo_motorcycle
 
+from sav_ros.demo.plan import room_picture
 from sav_ros.evaluation.metrics import Estimate, errors, temporal_errors
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array, write_image
-from sav_ros.pipeline.pictures import coloured
+from sav_ros.pipeline.pictures import captioned, coloured
 from sav_ros.training.scenes.scene import Scene
 
 PERIOD = 10**9 // 30
@@ -92,18 +93,18 @@ class DemoScores:
         return "\n".join(("{:19}{:9}" + "{:>12}" * 5).format(*row) for row in rows)
 
     def save_picture(self, path: Path) -> None:
-        """A row for each scene: the left image, then what each matcher published."""
+        """A row for each scene: the left image, then what each matcher published. Last, a room."""
         rows = []
         for wanted in (_FRAMES // 2, _FRAMES * 3 // 2):
             left, _, truth = self._clip.at(wanted * PERIOD)
             limits = np.nanmin(truth) - 2, np.nanmax(truth) + 2
-            panels = [_captioned(left.copy(), "left image")]
+            panels = [captioned(left.copy(), "left image")]
             for matcher, shown in self._shown.items():
                 found = shown[min(shown, key=lambda index: abs(index - wanted))]
                 picture = coloured(found.disparity, found.valid, limits)
-                panels.append(_captioned(picture, matcher))
+                panels.append(captioned(picture, matcher))
             rows.append(np.hstack(panels))
-        write_image(path, np.vstack(rows))
+        write_image(path, np.vstack([*rows, room_picture()]))
 
 
 def _index(stamp: int) -> int:
@@ -112,9 +113,3 @@ def _index(stamp: int) -> int:
 
 def _noisy(image: Array, grain: Array) -> Array:
     return cv2.add(image, grain[: len(image)], dtype=cv2.CV_8U)
-
-
-def _captioned(picture: Array, text: str) -> Array:
-    cv2.rectangle(picture, (0, 0), (24 + 15 * len(text), 42), (0, 0, 0), -1)
-    cv2.putText(picture, text, (10, 29), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (255,) * 3, 2, cv2.LINE_AA)
-    return picture
