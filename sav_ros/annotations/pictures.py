@@ -26,14 +26,17 @@ def annotated(images: Sequence[Array], found: PointMatches, captions: Sequence[s
             for place in places:
                 cv2.circle(view, place, 4 * weight, colour, weight, cv2.LINE_AA)
             if view is views[0]:
-                _write(view, caption, ends.mean(axis=0), colour, weight)
+                above = ends[:, 0].mean(), ends[:, 1].min()  # so that it hides neither end
+                _write(view, caption, above, colour, weight)
     return np.hstack(views)
 
 
-def _write(view: Array, text: str, near: Array, colour: tuple[int, ...], weight: int) -> None:
+def _write(
+    view: Array, text: str, near: Sequence[float], colour: tuple[int, ...], weight: int
+) -> None:
     font = cv2.FONT_HERSHEY_SIMPLEX, 0.5 * weight
     (width, height), below = cv2.getTextSize(text, *font, weight)
-    x = int(max(min(near[0] + 8 * weight, view.shape[1] - width), 0))
-    y = int(max(near[1] - 8 * weight, height))
+    x = int(max(min(near[0] - width / 2, view.shape[1] - width), 0))
+    y = int(max(near[1] - 14 * weight, height))
     cv2.rectangle(view, (x - 2, y - height - 2), (x + width + 2, y + below), (0, 0, 0), -1)
     cv2.putText(view, text, (x, y), *font, colour, weight, cv2.LINE_AA)
