@@ -1,4 +1,4 @@
-"""The time from the matcher's result to the four navigation messages of stereo_node.
+"""CPU time from the matcher's result to the four navigation messages of stereo_node.
 
 Usage: python benchmarks/navigation.py [WIDTH HEIGHT]
 """
@@ -35,10 +35,10 @@ def main() -> None:
         packer, times = Packer(RosMessages(), CloudSettings()), []
         for _ in range(160):
             frame = replace(matched)
-            start = time.perf_counter()
+            start = time.thread_time()
             for topic in NAVIGATION:
                 packer.pack(topic, frame)
-            times.append(1000 * (time.perf_counter() - start))
+            times.append(1000 * (time.thread_time() - start))
         figures = np.mean(times[10:]), *np.percentile(times[10:], (50, 95))
         print(f"{name:10}" + "".join(f"{figure:9.2f}" for figure in figures))
 

@@ -1,4 +1,4 @@
-"""Print the nearest thing in view, in the robot's axes, and how bright it is."""
+"""Print the nearest thing in view, in axes like a robot's, and how bright it is."""
 
 import message_filters
 import numpy as np
@@ -17,7 +17,7 @@ def report(image: Image, depth_image: Image, info: CameraInfo) -> None:
         return
     y, x = np.unravel_index(np.nanargmin(depth), depth.shape)
     rectified = np.linalg.solve(info.k.reshape(3, 3), [x, y, 1]) * depth[y, x]
-    ahead, left, up = OPTICAL_TO_BODY @ info.r.reshape(3, 3).T @ rectified
+    ahead, left, up = OPTICAL_TO_BODY @ rectified
     grey = CvBridge().imgmsg_to_cv2(image, "mono8")
     shade = grey[y * image.height // info.height, x * image.width // info.width]
     print(f"{ahead:.2f} m ahead, {left:.2f} m left, {up:.2f} m up; brightness {shade}", flush=True)

@@ -36,7 +36,7 @@ def beams(scan, bearing, within=0.03):
 
 
 class Drive:
-    """One stream at 10 Hz. Its matcher has 0.1 px of noise, and refuses what is blank."""
+    """One stream at 10 Hz. Its maps have 0.1 px of noise, and no blank or occluded pixels."""
 
     def __init__(self, **settings):
         self.surveyor, self.stamp = Surveyor(NavigationSettings(**settings)), 0
@@ -45,7 +45,9 @@ class Drive:
         depth, (_, contrast), _ = mounted.trace(boxes)
         noise = np.random.default_rng(self.stamp).normal(0, 0.1, depth.shape).astype(np.float32)
         disparity = np.float32(mounted.projection.fx * mounted.baseline) / depth + noise
-        valid = contrast > 0 if body is None else (contrast > 0) & ~body
+        in_right = np.arange(depth.shape[1]) - disparity
+        covered = np.minimum.accumulate(in_right[:, ::-1], axis=1)[:, ::-1] < in_right - 0.5
+        valid = (contrast > 0) & (in_right >= 0) & ~covered & (True if body is None else ~body)
         cells = Cells.of(disparity, valid, mounted.projection, body)
         for _ in range(frames):
             self.stamp += 10**8

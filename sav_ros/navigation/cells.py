@@ -29,16 +29,24 @@ class Cells:
     """The ray. Where nothing was seen, it is that of the block's centre."""
     nearness: Array
     """1 / Z, which is linear over a plane. NaN where nothing was seen."""
-    body: Array
-    """bool: the robot sees itself here."""
+    excluded: Array
+    """bool: never seen, whatever lies there, as where the robot sees itself."""
     block: int
     projection: Projection
 
     @classmethod
     def of(
-        cls, disparity: Array, valid: Array, projection: Projection, body: Array | None = None
+        cls,
+        disparity: Array,
+        valid: Array,
+        projection: Projection,
+        body: Array | None = None,
+        border: int = 0,
     ) -> "Cells":
-        """From H x W disparity that is 0 at infinity. `body` is H x W bool."""
+        """From H x W disparity that is 0 at infinity. `body` is H x W bool.
+
+        `border` is the columns at the left that some matchers, such as OpenCV's, never match.
+        """
         height, width = disparity.shape
         block = 1
         while -(-height // block) * -(-width // block) > MAX_CELLS:
@@ -51,6 +59,8 @@ class Cells:
         if body is not None:
             square = np.ones((block, block), np.uint8)
             own = cv2.dilate(body.view(np.uint8), square, anchor=(0, 0))[::block, ::block] > 0
+        if np.isnan(nearest[:, : border // block]).all():
+            own[:, : -(-border // block)] = True
         return cls(across, down, nearness, own, block, projection)
 
     @property
@@ -65,7 +75,7 @@ class Cells:
 
     def flipped(self) -> "Cells":
         """The same cells, with their rows in the opposite order."""
-        names = "across", "down", "nearness", "body"
+        names = "across", "down", "nearness", "excluded"
         return replace(self, **{name: getattr(self, name)[::-1].copy() for name in names})
 
     def along(self, direction: Array) -> Array:

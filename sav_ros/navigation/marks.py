@@ -41,6 +41,19 @@ class Relief:
         least = np.maximum(self._depth * np.float32(_RISE), np.float32(self._settings.step_height))
         return (self._height > least) & (self._excess > self._noise)
 
+    @cached_property
+    def _in_right(self) -> Array:
+        """The column of cells at which the right camera would see each cell's floor."""
+        cells = self._cells
+        columns = np.arange(cells.nearness.shape[1], dtype=np.float32)
+        return columns - self.floor_nearness / np.float32(cells.pixel * cells.block)
+
+    @cached_property
+    def _in_both_views(self) -> Array:
+        """Elsewhere, near the image's sides, the floor goes unseen with nothing in the way."""
+        width = self._in_right.shape[1]
+        return (self._in_right > _RIM * width) & (np.arange(width) < (1 - _RIM) * width)
+
     def standing(self) -> Array:
         """The raised points in range that the robot cannot pass under."""
         in_range = self._cells.nearness > self._least_nearness
@@ -59,7 +72,7 @@ class Relief:
         if not sunk.any():
             return np.empty((3, 0), np.float32)
         # The edge may be unseen, so a drop is taken to start where the floor was last seen.
-        known = np.isfinite(self._height) | self._cells.body
+        known = np.isfinite(self._height) | self._cells.excluded | ~self._in_both_views
         rows, columns = np.arange(len(sunk))[:, None], np.arange(sunk.shape[1])
         above = np.maximum.accumulate(np.where(known, rows, 0), axis=0) * sunk.shape[1] + columns
         sure = self.floor_nearness.take(above) > 1 / _MIRROR_RANGE
@@ -76,17 +89,16 @@ class Relief:
         start = np.count_nonzero(self.floor_nearness <= 0, axis=0) - _OVER_HORIZON
         seen = np.isfinite(cells.nearness)
         solid = cv2.erode(seen.view(np.uint8), _COLUMN, anchor=(0, 0)) > 0
-        ends = (solid | cells.body) & (rows >= start)
+        ends = (solid | cells.excluded) & (rows >= start)
         ends[-1] = True
         foot = ends.argmax(axis=0)
         at = foot * width + columns
 
-        # The right camera cannot see the left rim, nor what is just left of a nearer thing.
-        to_cells = 1 / (cells.pixel * cells.block)
-        in_right = columns - self.floor_nearness.take(at) * to_cells
         blank = (start >= 0) & (foot > start + 2 * _OVER_HORIZON) & ~self.raised.take(at)
-        blank &= (in_right > _RIM * width) & (columns < (1 - _RIM) * width)
-        blank &= ~cells.body[np.maximum(start, 0), columns]
+        blank &= self._in_both_views.take(at) & ~cells.excluded[np.maximum(start, 0), columns]
+
+        # Nor can the right camera see what is just left of a nearer thing.
+        to_cells, in_right = 1 / (cells.pixel * cells.block), self._in_right.take(at)
         chosen = np.flatnonzero(blank)
         above = np.maximum(foot[chosen] - _SOLID, 0)
         covering = np.where(self.raised[above], columns - cells.nearness[above] * to_cells, np.inf)

@@ -42,7 +42,7 @@ def scan_of(cells: Cells, marks: Array, floor: Floor | None, reach: float) -> Sc
     below = (rows * cells.block - camera.cy) / camera.fy
     half = ceil(atan2(side, max(cos(_PITCH) - below * sin(_PITCH), 0)) / cells.angle)
 
-    seen, way, depth, horizon = np.isfinite(cells.nearness), ~cells.body, reach, 0.0
+    seen, way, depth, horizon = np.isfinite(cells.nearness), ~cells.excluded, reach, 0.0
     axes = floor.axes if floor else BODY_AXES
     if floor:
         # A camera that looks steeply down sees no farther than the top of its image.

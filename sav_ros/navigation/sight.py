@@ -39,14 +39,27 @@ class Sight:
     blank_side: str
     """left or right if that view alone is blank; else empty."""
 
+    def painted(self, shape: tuple[int, ...], block: int, reach: float = 0.5) -> Array:
+        """For a grid of blocks of pixels: the greatest near shift within `reach` windows, or 0."""
+        near, shifts = self.near[np.argsort(self.near[:, 2])], np.zeros(shape, np.float32)
+        centres, half = near[:, :2] + 0.5, np.multiply(self.window, reach)
+        boxes = np.rint(np.hstack([centres - half, centres + half]) / block).clip(0).astype(int)
+        for (left, top, right, bottom), shift in zip(
+            boxes.tolist(), near[:, 2].tolist(), strict=True
+        ):
+            shifts[top:bottom, left:right] = shift
+        return shifts
+
     def refute(self, valid: Array, shifts: Array) -> None:
         """Clear the H x W `valid` where a matcher's x_left - x_right cannot be true."""
         if self.blank_side:
             valid[:] = False
-        for x, y, shift in self.near.tolist():
+        elif len(self.near):
             # Not every window of a thing matches, so each speaks for its surroundings too.
-            area = _area(x, y, (2 * self.window[0], 2 * self.window[1]))
-            valid[area] &= shifts[area] > shift - (1 - _REFUTED) * abs(shift)
+            (height, width), block = valid.shape, self.window[0] // 2
+            near = self.painted((-(-height // block), -(-width // block)), block, reach=1)
+            least = np.where(near > 0, _REFUTED * near, np.float32(-np.inf))
+            valid &= shifts > least.repeat(block, axis=1)[:, :width].repeat(block, axis=0)[:height]
 
     def blindness(self, valid_share: float) -> str:
         """Why the camera is blind, given how much the matcher made of its view; empty if not."""
@@ -86,7 +99,7 @@ def look(left: Array, right: Array, shifts: tuple[float, float], body: Array | N
 
 def _area(x: float, y: float, window: tuple[int, int]) -> tuple[slice, slice]:
     left, top = round(x + 0.5) - window[0] // 2, round(y + 0.5) - window[1] // 2
-    return slice(max(top, 0), top + window[1]), slice(max(left, 0), left + window[0])
+    return slice(top, top + window[1]), slice(left, left + window[0])
 
 
 def _coarse(image: Array, halvings: int) -> Array:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from sav_ros.geometry.clouds import Projection
@@ -136,24 +137,24 @@ def _with_near(cells: Cells, sight: Sight, floor: Floor | None) -> Cells:
     """The cells, with whatever is too near for the matcher in place of what that made of it."""
     if not len(sight.near):
         return cells
-    camera, nearness = cells.projection, cells.nearness.copy()
-    x, y, shift = sight.near[np.argsort(sight.near[:, 2])].T
-    near = (shift - camera.infinity_shift) * cells.pixel
+    camera = cells.projection
+    x, y, shift = sight.near.T
     rays = np.linalg.solve(camera.matrix, np.stack([x, y, np.ones(len(x))]))
-    chosen = near > (np.maximum(_NEAR_FLOOR * floor.plane @ rays, 0) if floor else 0)
-    if chosen.any() and np.isfinite(nearness).mean() < LEAST_SEEN:
+    least = np.maximum(_NEAR_FLOOR * floor.plane @ rays, 0) if floor else 0
+    sight = replace(sight, near=sight.near[(shift - camera.infinity_shift) * cells.pixel > least])
+    if not len(sight.near):
+        return cells
+    shifts = sight.painted(cells.nearness.shape, cells.block)
+    # Not every window of a thing matches, so it also takes what is unseen around it.
+    width, height = (2 * side // cells.block + 1 for side in sight.window)
+    around = cv2.dilate(shifts, np.ones((height, width), np.uint8))
+    seen = np.isfinite(cells.nearness)
+    if seen.mean() < LEAST_SEEN:
         # It fills the view, though only part of it lies where both cameras see.
-        nearness[np.isnan(nearness) & ~cells.body] = np.median(near[chosen])
-    unseen = np.isnan(cells.nearness) & ~cells.body
-    centres, half = np.column_stack([x, y]) + 0.5, np.divide(sight.window, 2)
-    boxes = np.rint(np.hstack([centres - half, centres + half]) / cells.block).astype(int)
-    for (left, top, right, bottom), value in zip(boxes[chosen].tolist(), near[chosen], strict=True):
-        # Not every window of a thing matches, so it also takes what is unseen around it.
-        across, down = right - left, bottom - top
-        around = np.s_[max(top - down, 0) : bottom + down, max(left - across, 0) : right + across]
-        nearness[around][unseen[around]] = value
-        nearness[top:bottom, left:right] = value
-    return replace(cells, nearness=nearness)
+        around[around == 0] = np.median(sight.near[:, 2])
+    shifts = np.where(seen | cells.excluded | (shifts > 0), shifts, around)
+    near = (shifts - np.float32(camera.infinity_shift)) * np.float32(cells.pixel)
+    return replace(cells, nearness=np.where(shifts > 0, near, cells.nearness))
 
 
 def load_kernels() -> None:

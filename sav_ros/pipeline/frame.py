@@ -131,7 +131,8 @@ class DepthFrame:
         """The floor, marks and scan; None if there is a `fault`. Ask once a frame, in order."""
         if self.fault:
             return None
-        cells = Cells.of(self.disparity, self.valid, self.projection, self.body)
+        border = max(int(self.source.limits[1] + self.source.infinity_shift), 0)
+        cells = Cells.of(self.disparity, self.valid, self.projection, self.body, border)
         return surveyor.survey(cells, self._sight, self.source.capture.stamp)
 
     @cached_property

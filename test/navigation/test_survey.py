@@ -2,11 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from rooms import FLOOR, SMALL, Drive, beams, count_in, drop_at, in_world, wall_at
 
 from sav_ros import DepthCamera
 from sav_ros.demo.room import CARD, PAINT
 from sav_ros.images import write_image
+from sav_ros.navigation.cells import Cells
+from sav_ros.navigation.sight import look
 
 HALL = [FLOOR, wall_at(9)]
 BOX = (1.5, 0.3, 0), (1.8, 0.7, 0.4), CARD
@@ -31,7 +35,7 @@ def test_marks_are_what_must_be_avoided_and_nothing_else():
 def test_the_scan_is_clear_only_where_it_was_seen():
     blank_bag = (2, -1, 0), (2.3, -0.5, 0.2), PAINT
     scan = Drive().see([*HALL, blank_bag]).scan
-    assert np.isposinf(beams(scan, 0.2, 0.35)).all()
+    assert np.isposinf(beams(scan, 0.1, 0.25)).all()
     assert np.isnan(beams(scan, np.arctan2(-0.75, 2), 0.08)).all()
     assert np.isnan(beams(scan, 0.8, 0.08)).all()
     assert scan.range_max == pytest.approx(5, abs=0.11)
@@ -77,10 +81,34 @@ def test_a_camera_that_hangs_upside_down_works_once_its_mounting_is_given():
 def test_obstacles_keeps_the_floor_and_has_a_few_true_points_beyond_its_range():
     points = in_world(SMALL, Drive().see(HALL).obstacles)
     far = points[points[:, 0] > 5.2]
-    assert count_in(points, FLOOR, 0.02) > 10_000
+    assert count_in(points, FLOOR, 0.02) > 9000
     assert 1500 < len(far) < 3000
     assert (np.abs(far[far[:, 2] > 0.1, 0] - 9) < 1.3).all()
     assert far[:, 2].max() > 3
+
+
+@given(
+    st.integers(0, 99),
+    st.integers(1, 230),
+    st.integers(1, 130),
+    st.floats(0, 1),
+    st.sampled_from([0, 0.3]),
+)
+@pytest.mark.filterwarnings("error")
+def test_any_map_of_any_size_gives_well_formed_outputs(seed, width, height, share, mounting):
+    rng, camera = np.random.default_rng(seed), replace(SMALL, size=(width, height)).projection
+    disparity = np.float32(rng.normal(0, 0.3, (height, width)) + np.arange(height)[:, None] / 3)
+    body = rng.random(disparity.shape) < 0.01
+    valid = (rng.random(disparity.shape) < share) & ~body
+    left = rng.integers(0, 255, disparity.shape, np.uint8)
+    sight = look(left, np.roll(left, -seed, axis=1), (0, 16), body if seed % 2 else None)
+    sight.refute(valid, disparity)
+    cells = Cells.of(disparity, valid, camera, body)
+    survey = Drive(camera_height=mounting).surveyor.survey(cells, sight, 0)
+    assert np.isfinite(np.vstack([survey.marks, survey.obstacles])).all()
+    assert len(survey.obstacles) <= 20_000
+    ranges = survey.scan.ranges
+    assert not ((ranges < 0.01) | (np.isfinite(ranges) & (ranges > survey.scan.range_max))).any()
 
 
 def test_the_robots_own_body_is_no_obstacle_and_hides_nothing(tmp_path):
@@ -103,5 +131,7 @@ def test_what_is_nearer_than_the_search_is_marked_and_reported(model):
     assert "nearer than the blind distance, 0.23 m" in frame.too_near
     assert np.isfinite(frame.depth[mounted.trace([leg])[0] < 1]).mean() < 0.05
     assert beams(camera.survey(frame).scan, -0.2).min() == pytest.approx(0.16, abs=0.02)
+    camera.reset()
     frame = camera.process(*mounted.views([FLOOR, wall_at(4), BOX], seed=1))
     assert not frame.too_near + frame.fault
+    assert np.nanmin(camera.survey(frame).scan.ranges) > 1.3

@@ -1,16 +1,19 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from cameras import BASELINE, CENTRE, FOCAL, STEP, wall, with_box
+from cameras import BASELINE, CENTRE, FOCAL, STEP, infos, wall, with_box
+from rendered_rigs import turn
 from rooms import FLOOR, SMALL, beams, in_world, wall_at
 
 pytest.importorskip("rclpy")
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from robots import LIBRARY, PATIENCE, cloud_of
 from sav_ros.msg import Box
 from sav_ros.srv import Locate
@@ -69,6 +72,19 @@ def test_the_scans_frame_is_on_tf_which_alone_wakes_nothing(robot):
     assert (scan.header.frame_id, scan.child_frame_id) == ("optical", scans[-1].header.frame_id)
     p = floor.transform.translation
     assert np.abs(in_world(SMALL, (p.x, p.y, p.z))).max() < 0.01
+
+
+def test_the_rectified_frame_is_latched_on_tf_static(robot):
+    pytest.importorskip("tf2_msgs")
+    robot.start()
+    depths, turned = robot.listen("depth/image"), [replace(each, r=turn(y=1.5)) for each in infos()]
+    robot.film(lambda: depths, lambda: robot.frame(cameras=turned))
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    links = robot.listen("/tf_static", latched, message_type(TF))
+    robot.until(lambda: links)
+    (link,) = links[0].transforms
+    assert link.child_frame_id == depths[0].header.frame_id == "optical_rectified"
+    assert abs(link.transform.rotation.y) == pytest.approx(np.sin(np.radians(0.75)))
 
 
 def test_locate_wakes_the_node_and_answers_for_the_frame_that_is_named(robot):

@@ -29,12 +29,14 @@ from rendered_rigs import make_rig, render
 from rendered_rigs import wall as rendered_wall
 
 pytest.importorskip("rclpy")
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from robots import LIBRARY, Robot, cloud_of
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
+from sav_ros.nodes.stereo_node import StereoNode
 from sav_ros.pipeline.decoding import pixels_of, stamp_of
 
 
@@ -155,6 +157,16 @@ def test_max_rate(robot):
     heard.clear()
     assert robot.set(max_rate=30.0).successful
     robot.film(lambda: len(heard) >= 3)
+
+
+def test_a_change_of_threads_reaches_opencv(robot):
+    own, node = cv2.getNumThreads(), StereoNode()
+    try:
+        for threads, wanted in (own + 1, own + 1), (0, own):
+            assert node.set_parameters([Parameter("threads", value=threads)])[0].successful
+            robot.until(lambda wanted=wanted: cv2.getNumThreads() == wanted)
+    finally:
+        node.destroy_node()
 
 
 def test_without_subscribers_it_takes_no_images(robot):
