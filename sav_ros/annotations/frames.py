@@ -123,10 +123,10 @@ def _pictures(
     for index in recording.indices:
         for side in source, other:
             path = _view(recording, index, side).absolute()
-            parts = _parts(str(path))
-            for length in range(1, len(parts) + 1):
-                for last in parts[0], path.stem.lower():
-                    endings[(last, *parts[1:length])][side].append(index)
+            file, *folders = _parts(str(path))
+            for depth in range(len(folders) + 1):
+                for last in file, path.stem.lower():
+                    endings[(last, *folders[:depth])][side].append(index)
     found: dict[str, list[int] | str] = {}
     agreement: dict[str, int] = {}
     for name in names:

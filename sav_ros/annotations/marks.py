@@ -39,7 +39,8 @@ def match_marks(pair: HeldPair, marks: Sequence[Mark], **options: Any) -> PointM
     for name in (each.name for each in fields(found)):
         merged[name] = np.array(getattr(found, name), object if name == "reasons" else None)
         merged[name][by_hand] = getattr(given, name)
-    return replace(found, **merged | {"reasons": tuple(merged["reasons"])})
+    merged["reasons"] = tuple(merged["reasons"])
+    return replace(found, **merged)
 
 
 def measure_marks(

@@ -15,6 +15,10 @@ from sav_ros.recordings.table_writer import NUMERAL
 
 MAX_BYTES = 200_000_000
 _SEPARATORS = ",;\t| "
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?:([ \xa0\u202f'])\d{3}(?:[.,]\d+)?|([.,])\d{3}(?!\2)[.,]\d+)", re.ASCII
+)
+"""Thousands that are marked beyond doubt, as in 1,250.5 or 1 250."""
 _OPENING = 100_000
 """Characters from which the separator is told."""
 
@@ -61,19 +65,25 @@ def _separator(text: str, is_typical: Callable[[list[str]], bool]) -> str:
     return max(_SEPARATORS, key=found.__getitem__)
 
 
-def cell_value(text: str, place: str) -> float:
-    """A cell's number. A decimal comma is accepted where it cannot be a thousands separator."""
-    if re.fullmatch(r"[-+]?[1-9],\d{3}", text):
+def cell_value(text: str, place: str, separator: str = ",") -> float:
+    """A cell's number, unless its comma could mark either a fraction or thousands.
+
+    Between semicolons the same holds for a point, since spreadsheets that write those group so.
+    """
+    if re.fullmatch(r"[-+]?[1-9][.,]\d{3}" if separator == ";" else r"[-+]?[1-9],\d{3}", text):
+        whole = re.sub("[.,]", "", text)
         raise InputError(
-            f"{place}: {text!r} could be {text.replace(',', '')} or a fraction; use a point"
+            f"{place}: {text!r} could be {whole} or a fraction; write {whole} or {text}0"
         )
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1] or grouped[2], "")
     if not NUMERAL.fullmatch(text) or not isfinite(value := float(text.replace(",", "."))):
         raise InputError(f"{place}: {text!r} is not a number")
     return value
 
 
-def cell_frame(text: str, place: str) -> int:
+def cell_frame(text: str, place: str, separator: str = ",") -> int:
     """A cell's frame number."""
-    if (value := cell_value(text, place)) % 1 or value < 0:
+    if (value := cell_value(text, place, separator)) % 1 or value < 0:
         raise InputError(f"{place}: the frame {text!r} is not a whole number from 0")
     return int(value)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from math import dist
 from pathlib import Path
 
 from sav_ros.annotations.rows import Row, cell_frame, cell_value, read_rows
@@ -64,17 +65,19 @@ def read_marks(path: Path, columns: Sequence[str], may_be_empty: bool = False) -
                 del cells[0]
         headers = [row for row in headers if row.cells[0][:1] != "#" or len(row.cells) == width]
     if not headers:
-        return _without_header(path, rows, columns)
+        return _without_header(path, rows, columns, separator)
     header = min(headers, key=lambda row: row.cells[0].startswith("#"))
     body = [row for row in rows if row.line > header.line and row.cells != header.cells]
-    layout = _Layout(path, header.cells, columns)
+    layout = _Layout(path, header.cells, columns, separator)
     marks = layout.marks(row for row in body if not layout.is_comment(row.cells))
     if not (marks or may_be_empty):
         raise InputError(f"{path} holds no points")
     return marks
 
 
-def _without_header(path: Path, rows: list[Row], columns: Sequence[str]) -> list[Mark]:
+def _without_header(
+    path: Path, rows: list[Row], columns: Sequence[str], separator: str
+) -> list[Mark]:
     def is_comment(cells: list[str]) -> bool:
         labelled = len(cells) == len(columns) + 1 and all(map(NUMERAL.fullmatch, cells[1:]))
         return cells[0].startswith("#") and (cells[0] == "#" or not labelled)
@@ -89,14 +92,17 @@ def _without_header(path: Path, rows: list[Row], columns: Sequence[str]) -> list
             f"{path} needs a header that names the columns {', '.join(columns)}, or else exactly "
             f"{len(columns)} numbers on every line"
         )
-    return _Layout(path, ["label"] * labelled + list(columns), columns).marks(rows)
+    return _Layout(path, ["label"] * labelled + list(columns), columns, separator).marks(rows)
 
 
 class _Layout:
     """Which cell of a row holds what."""
 
-    def __init__(self, path: Path, header: list[str], columns: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, header: list[str], columns: Sequence[str], separator: str
+    ) -> None:
         self._path, self._header, self._columns = path, header, columns
+        self._separator = separator
         self._right = [f"right_{name}" for name in columns]
         self._places: dict[str, int] = {}
         for place, name in enumerate(map(_pixel_column, header)):
@@ -126,7 +132,8 @@ class _Layout:
         return not numeric or 0 in (*places, self._places.get("frame"))
 
     def marks(self, rows: Iterable[Row]) -> list[Mark]:
-        return [self._mark(row, count) for count, row in enumerate(rows, 1)]
+        marks = [self._mark(row, count) for count, row in enumerate(rows, 1)]
+        return marks[:-1] if _ends_in_sums(marks) else marks
 
     def _mark(self, row: Row, count: int) -> Mark:
         place, width = f"{self._path}, line {row.line}", len(self._header)
@@ -139,7 +146,8 @@ class _Layout:
         named = {role: cells[index] for role, index in self._places.items()}
 
         def pixel(names: Sequence[str]) -> Pixel:
-            return cell_value(named[names[0]], place), cell_value(named[names[1]], place)
+            x, y = (cell_value(named[name], place, self._separator) for name in names)
+            return x, y
 
         ends = range(0, len(self._columns), 2)
         rights = [self._right[end : end + 2] for end in ends]
@@ -149,10 +157,18 @@ class _Layout:
             unguarded(named.get("label", str(count))),
             tuple(pixel(self._columns[end : end + 2]) for end in ends),
             tuple(pixel(xy) if trusted and any(map(named.get, xy)) else None for xy in rights),
-            cell_frame(named["frame"], place) if named.get("frame") else None,
+            cell_frame(named["frame"], place, self._separator) if named.get("frame") else None,
             unguarded(named.get("image", "")),
             {unguarded(name): unguarded(cells[index]) for name, index in self._others.items()},
         )
+
+
+def _ends_in_sums(marks: list[Mark]) -> bool:
+    """Whether the last row is a spreadsheet's total. The label alone may name a fish's length."""
+    if len(marks) < 3 or not re.search(r"total|sum", marks[-1].label, re.IGNORECASE):
+        return False
+    *rows, last = (mark.pixels[0] for mark in marks)
+    return dist(last, [sum(column) for column in zip(*rows, strict=True)]) < 1
 
 
 def _plain(heading: str) -> str:

@@ -52,7 +52,7 @@ def measure_tracks(
             ends = np.array([each.segment for each in here]).reshape(-1, 2)
             found, unit = pair.measure(ends, False, **options), unit or pair.optics.rig.units
             reasons = found.reasons
-            measured += [_Measured(here[n], found, n) for n in np.flatnonzero(found.accepted)]
+            measured += [_Measured(here[n], found, n) for n, why in enumerate(reasons) if not why]
             if draw:
                 sizes = (f"{each:.4g} m" if isfinite(each) else "refused" for each in found.lengths)
                 captions = [f"{a.track}: {b}" for a, b in zip(here, sizes, strict=True)]

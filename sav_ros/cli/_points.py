@@ -1,7 +1,6 @@
 """What `sav match`, `sav measure` and `sav view` share: their options, input and output."""
 
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -97,7 +96,7 @@ class Request:
         if self.values["output"]:
             self.files.write(self.values["output"], text.encode())
         else:
-            sys.stdout.write(text)
+            click.echo(text.encode(), nl=False)
 
     def _draw(self, index: int, pair: Any, found: Any, captions: list[str]) -> None:
         from sav_ros.annotations.pictures import annotated

@@ -12,7 +12,7 @@ from sav_ros.errors import InputError, SettingsError
 from sav_ros.geometry.clouds import ply_parts
 from sav_ros.images import to_rgb
 from sav_ros.pipeline.frame import DepthFrame
-from sav_ros.pipeline.packing import TOPICS, Packer
+from sav_ros.pipeline.packing import NAVIGATION, TOPICS, Packer
 from sav_ros.pipeline.pictures import coloured
 from sav_ros.recordings.conditions import Conditions
 from sav_ros.recordings.files import uninterrupted, write_whole
@@ -22,8 +22,8 @@ from sav_ros.recordings.run_folder import RunFolder
 from sav_ros.recordings.settings import ResultSettings
 from sav_ros.recordings.table_writer import TableWriter
 
-_PIXEL_BYTES = 16
-"""The most that a pixel takes in any one file; a message may take twice as much."""
+_PIXEL_BYTES = {"clouds": 15, "points2": 32, "frames.csv": 0, "bag": 0}
+"""The most that a pixel takes in a file or a topic. In those not listed it is 4."""
 _COLUMNS = ["index", "stamp_ns", "source", "valid_percent", "fx", "fy", "cx", "cy", "baseline_m"]
 _COLUMNS += ["infinity_shift", "rig", "condition", "blind_distance_m"]
 # Deflating would halve a file, and take a quarter as long as matching it. The last two numbers
@@ -53,11 +53,12 @@ class Results:
         self._topics = self.settings.bag_topics.replace(",", " ").split() * self.settings.bag
         if unknown := [topic for topic in self._topics if topic not in TOPICS]:
             raise SettingsError(f"bag_topics has {unknown[0]!r}; choose from {', '.join(TOPICS)}")
-        self._pixel_bytes = _PIXEL_BYTES * (len(names_for(self.settings)) + 2 * len(self._topics))
+        self._pixel_bytes = sum(
+            _PIXEL_BYTES.get(n, 4) for n in names_for(self.settings) + self._topics
+        )
         if self._topics:  # so that every frame that a message names is tied to the camera's
-            self._topics += [
-                t for t in ("tf_static", "tf") if t in TOPICS and t not in self._topics
-            ]
+            needed = ["tf_static", *["tf"] * any(topic in NAVIGATION for topic in self._topics)]
+            self._topics = list(dict.fromkeys(self._topics + needed))
         self.conditions = Conditions()
 
     def add(self, sample: Sample, frame: DepthFrame) -> None:

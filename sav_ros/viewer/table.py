@@ -25,6 +25,8 @@ class SegmentTable:
         self.version = 0
         """Counts the changes."""
         self._keys = count(1)
+        self._lines: dict[int, str] = {}
+        self._foreign = False
         self._load()
 
     def refresh(self) -> bool:

@@ -1,5 +1,6 @@
 """What the page can ask for: segments with their lengths, and changes to them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Any
@@ -148,8 +149,9 @@ class Workbench:
                 "matches": [None if None in match else match for match in matches],
             }
         if with_curves and isinstance(frame, int):
-            rig = self.frames.pair(frame).optics.rig
-            row["curves"] = [epipolar_curve(rig, each).round(2).tolist() for each in mark.pixels]
+            with suppress(*NO_PAIR):  # which the result already says
+                rig = self.frames.pair(frame).optics.rig
+                row["curves"] = [epipolar_curve(rig, end).round(2).tolist() for end in mark.pixels]
         return row
 
 

@@ -30,6 +30,7 @@ def points(folder, text):
         "# the x and y of two points\n# x y\n10.5 20\n30 40\n",
         "#,x,y,note\n1,10.5,20\n2,30,40\n",
         "label,x,y\na;b,10.5,20\nc;d,30,40\n",
+        "label,x,y\na,10.5,20\ntotal,30,40\nTotal,40.5,60\n",
         "left_x_px,y_left\n10.5,20\n30,40\n",
     ],
 )
@@ -50,6 +51,11 @@ def test_a_refused_candidate_is_not_taken_for_a_match(tmp_path):
     assert [mark.placed for mark in marks] == [((3, 4),), (None,)]
 
 
+@pytest.mark.parametrize("cell", ["1,250.5", "1.250,5", "1\xa0250,5", "1'250.50"])
+def test_thousands_that_are_beyond_doubt(tmp_path, cell):
+    assert points(tmp_path, f'x,y\n"{cell}",2\n')[0].pixels == ((1250.5, 2),)
+
+
 def test_no_column_is_lost(tmp_path):
     (mark,) = points(tmp_path, "File name,Frame,ID,x,y,species,,species\na.png,7.0,k,1,2,cod,b,c\n")
     assert (mark.image, mark.frame, mark.label) == ("a.png", 7, "k")
@@ -61,6 +67,7 @@ def test_no_column_is_lost(tmp_path):
     [
         ("x,y\n1,two\n", "line 2: 'two'"),
         ("x;y\n1,200;5\n", "could be 1200"),
+        ("x;y\n1.200;5\n", "could be 1200"),
         ("1,2,3\n", "needs a header"),
         ("row,column\n1,2\n", "needs a header"),
         ("x,y\n", "no points"),

@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 import shutil
@@ -15,6 +16,7 @@ from cameras import (
     SIZE,
     START,
     STEP,
+    messages,
     moving_frames,
     wall,
     write_bag,
@@ -26,6 +28,7 @@ from field_cases import assert_is_wall
 from rosbags.highlevel import AnyReader
 
 from sav_ros.pipeline.decoding import pixels_of, stamp_of
+from sav_ros.recordings.bags.writer import BagMessages
 
 
 def shifts(folder):
@@ -175,6 +178,21 @@ def test_depth_and_rectified_images(tmp_path):
     sav("run", folder, "-o", out, "--depth", "--pfm", "--overwrite")
     assert_is_wall(cv2.imread(str(out / "depth/000000.pfm"), -1))
     assert not (out / "left").exists()
+
+
+def test_it_reports_where_a_robot_would_have_stopped(tmp_path):
+    dark = np.random.default_rng(0).integers(0, 4, (2, *SIZE[::-1], 3), np.uint8)
+    pairs = [wall(), wall(shift=110, pan=9), list(dark), wall(pan=3), [wall(pan=6)[0]] * 2]
+    pairs += [(wall(pan=9 + index)[0], wall(pan=9)[1]) for index in range(8)]
+    frames = (messages(BagMessages(), START + n * STEP, views) for n, views in enumerate(pairs))
+    said = sav("run", write_bag(tmp_path / "in", frames), "-o", tmp_path / "out").stderr
+    rows = list(csv.DictReader((tmp_path / "out/frames.csv").read_text().splitlines()))
+    found = [row["condition"] for row in rows]
+    assert "too_near" in found[1].split()
+    assert [found[n] for n in (0, 2, 3, 4, -1)] == ["", "blind", "", "duplicated", "frozen"]
+    assert float(rows[0]["blind_distance_m"]) == pytest.approx(30 / 64)
+    assert re.search(r"too_near in 1 of 13 frames, first at pair 1: .* 0\.47 m", said)
+    assert "duplicated in 1 of 13" in said
 
 
 def test_the_version():

@@ -5,12 +5,14 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 import rendered_rigs as rendered
+from cameras import START, STEP, messages, wall, write_bag, write_calibration, write_video
 from commands import refusal, sav
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sav_ros.annotations.tables import Mark
 from sav_ros.images import write_image
+from sav_ros.recordings.bags.writer import BagMessages
 from sav_ros.recordings.files import claimed
 from sav_ros.recordings.opening import open_recording
 from sav_ros.recordings.settings import OfflineSettings
@@ -123,6 +125,24 @@ def test_depth_lies_over_the_raw_image(client_of, tmp_path):
     points = np.array([slanted.at(x, y) for x in (-0.5, 0, 0.7) for y in (-0.5, 0.5)])
     x, y = rig.left.project(points).round().astype(int).T
     assert depth[y, x] == pytest.approx(points[:, 2], rel=0.015)
+
+
+@pytest.mark.parametrize("kind", ["bag", "video"])
+def test_any_recording_in_any_order(client_of, tmp_path, kind):
+    pairs, values = [wall(shift) for shift in (10, 15, 30)], {}
+    if kind == "bag":
+        frames = (messages(BagMessages(), START + n * STEP, pairs[n]) for n in range(3))
+        path = write_bag(tmp_path / "bag", frames)
+    else:
+        path = write_video(tmp_path / "both.avi", list(map(np.hstack, pairs)))
+        values = {"layout": "side_by_side", "calibration": write_calibration(tmp_path / "c.txt")}
+    client = client_of(path, **values)
+    assert client.get(f"{API}/recording").json["last"] == 2
+    for frame, metres in (2, 1), (1, 2), (0, 3):
+        row = client.post(f"{API}/segments", json=SEGMENT | {"frame": frame}).json["row"]
+        assert row["result"]["length"] == pytest.approx(metres / 2, rel=0.02)
+        depth = np.frombuffer(client.get(f"{API}/frames/{frame}/depth").data, np.float32)
+        assert np.nanmedian(depth) == pytest.approx(metres, rel=0.02)
 
 
 def test_two_viewers_cannot_share_a_table(recording, tmp_path):
