@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ _GRAIN_LEVELS = 8
 """The most that a typical step between neighbours is raised to: in darkness it is all noise."""
 _KEPT_SHARE, _BLIND_SHARE = 0.3, 0.08
 _GLIDE = 0.03
+_BAND = 50_000
 _COUNTS = np.arange(2**16, dtype=np.float32)
 
 
@@ -25,13 +27,22 @@ class Levels:
     def __init__(self) -> None:
         self._curve: Array | None = None
         self._table = np.empty(0, np.uint8)
+        self._unit = 0
+        """The counts in a level, while the curve only drops low bits."""
 
     def __call__(self, *images: Array) -> list[Array]:
         """Views of one scene, with those of uint16 scaled alike to uint8."""
         deep = [image for image in images if image.dtype == np.uint16 and image.size]
         if deep:
             self._follow(*_fitting_curve(deep))
-        return [self._table.take(x) if any(x is y for y in deep) else x for x in images]
+        return [self._scaled(x) if x.dtype == np.uint16 and x.size else x for x in images]
+
+    def _scaled(self, image: Array) -> Array:
+        if self._unit:  # several times faster than the table; the offset makes it round down
+            return cv2.convertScaleAbs(image, None, 1 / self._unit, 0.5 / self._unit - 0.5)
+        # `take` widens its indices, so a band at a time keeps them in the cache.
+        bands = np.array_split(image, -(-image.size // _BAND))
+        return np.concatenate([self._table.take(band) for band in bands])
 
     def _follow(self, probes: Array, counts: Array, levels: Array) -> None:
         blind = True
@@ -41,7 +52,9 @@ class Levels:
                 return
             blind = held[1] < _BLIND_SHARE * wanted[1] - 2
         curve = np.interp(_COUNTS, counts, levels)
-        self._curve = curve if blind else self._curve + _GLIDE * (curve - self._curve)
+        if self._curve is not None and not blind:
+            curve = self._curve + _GLIDE * (curve - self._curve)
+        self._curve, self._unit = curve, counts[1] // 256 if blind and len(counts) == 2 else 0
         self._table = self._curve.clip(0, 255).astype(np.uint8)
 
 

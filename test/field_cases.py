@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from cameras import BASELINE, CENTRE, DEPTH, FOCAL, SHIFT, fill, infos, messages, wall
+from cameras import BASELINE, CENTRE, DEPTH, FOCAL, SHIFT, fill, infos, messages, raw_camera, wall
 from posters import knocked
 
 
@@ -96,6 +96,36 @@ def grey(view):
     return cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
 
 
+def deep(view, factor, offset=0):
+    return view.astype(np.uint16) * factor + offset
+
+
+def glinting(view):
+    values = deep(grey(view), 4)
+    values[10:14, 20:24] = 65535
+    return values
+
+
+def nv24(frame, library):
+    for side, view in zip(("left", "right"), wall(), strict=True):
+        yuv = cv2.cvtColor(view, cv2.COLOR_RGB2YUV)
+        planes = np.vstack([yuv[..., 0], yuv[..., 1:].reshape(-1, yuv.shape[1])])
+        fill(library, frame[side], planes, "nv24")
+
+
+def stated(**values):
+    def change(frame, _):
+        for info in frame["left_info"], frame["right_info"]:
+            for name, value in values.items():
+                setattr(info, name, value)
+
+    return change
+
+
+def same_image(frame, _):
+    frame["right"].data = frame["left"].data
+
+
 def mosaic(view):
     """RGGB."""
     cells = view[..., 1].copy()
@@ -109,6 +139,9 @@ def short_data(frame, _):
 
 NEGATIVE, MISSING = projection(tx=FOCAL * BASELINE), projection(tx=0.0)
 MILLIMETRES = projection(tx=-FOCAL * BASELINE * 1000)
+RAW_CAMERAS, RAW_VIEWS = raw_camera()
+NO_RIGHT = r"no messages on \S*right/image_rect$|has no left and right image"
+BINNED = stated(width=640, height=480, binning_x=2, binning_y=2)
 CASES = [
     Case("negative baseline", NEGATIVE, "look swapped"),
     Case("negative baseline, overridden", NEGATIVE, settings={"baseline": BASELINE}),
@@ -133,16 +166,24 @@ CASES = [
     Case("camera_info on its own clock", own_clock),
     Case("zero stamps", unstamped, "stamps are all zero"),
     Case("padded rows", encoded("mono8", lambda v: np.pad(grey(v), ((0, 0), (0, 9))))),
-    Case("big-endian", encoded("mono16", lambda v: (grey(v) * np.uint16(200)).astype(">u2"), 1)),
-    Case("12 bits of 16", encoded("mono16", lambda v: grey(v) * np.uint16(16))),
+    Case("big-endian", encoded("mono16", lambda v: deep(grey(v), 200).astype(">u2"), 1)),
+    Case("12 bits of 16", encoded("mono16", lambda v: deep(grey(v), 16))),
     Case("bgra8", encoded("bgra8", lambda v: cv2.cvtColor(v, cv2.COLOR_RGB2BGRA))),
-    Case("rgb16", encoded("rgb16", lambda v: v * np.uint16(257))),
+    Case("rgb16", encoded("rgb16", lambda v: deep(v, 257))),
     Case("yuv422", encoded("yuv422", lambda v: np.dstack([np.full_like(grey(v), 128), grey(v)]))),
     Case("bayer", encoded("bayer_rggb8", mosaic)),
     Case("unknown encoding", encoded("hsv8", lambda v: v), "'hsv8' is not supported"),
     Case("short data", short_data, "230300 bytes"),
     Case("odd size", views=lambda: wall(size=(333, 187))),
-    Case("silent topic", lambda frame, _: frame.pop("right"), "right/image_rect|no left and right"),
+    Case("silent topic", lambda frame, _: frame.pop("right"), NO_RIGHT),
+    Case("rows slightly off", views=lambda: rows_off(1.5)),
+    Case("binning applied twice", BINNED, "principal point"),
+    Case("16 bits with a glint", encoded("mono16", glinting)),
+    Case("16 bits on an offset", encoded("mono16", lambda v: deep(grey(v), 2, 22000))),
+    Case("nv24", nv24),
+    Case("any model name without distortion", stated(distortion_model="pinhole")),
+    Case("stamps 20 microseconds apart", late(20_000)),
+    Case("one image on both topics", same_image, "the same picture"),
     Case("downscaled", settings={"downscale": 2.0}),
     Case("min_depth", settings={"min_depth": 1.5}),
 ]  # fmt: skip

@@ -1,5 +1,6 @@
 """Rectification: moving a rig's images and pixels by its R and P."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
@@ -16,6 +17,8 @@ from sav_ros.geometry.camera import (
 from sav_ros.geometry.clouds import Projection
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array, size_text
+
+_BLACK = 8
 
 
 class Rectifier:
@@ -38,6 +41,12 @@ class Rectifier:
         return image if self.is_identity else cv2.remap(image, *self._maps, cv2.INTER_LINEAR)
 
     @cached_property
+    def seen(self) -> Array:
+        """uint8 H x W: 255 where the rectified image shows the scene, and 0 in its black border."""
+        shades = self(np.full(self.size[::-1], 255, np.uint8))
+        return cv2.threshold(shades, 127, 255, cv2.THRESH_BINARY)[1]
+
+    @cached_property
     def _maps(self) -> tuple[Array, Array]:
         camera, k = self._camera, self._camera.matrix
         make = (cv2.fisheye if camera.fisheye else cv2).initUndistortRectifyMap
@@ -53,6 +62,7 @@ class Optics:
         """`rotation` is the left R by which images that arrive rectified were turned."""
         self.remark = remark
         """For the user, if the images turned out not to be what their source suggested."""
+        self._bordered: list[Rectifier] = []
         self.rig = rig
         """Describes the images as they arrive."""
         self.infos = rig.camera_infos()
@@ -73,6 +83,25 @@ class Optics:
     def rectified(self) -> bool:
         """Whether the images arrive rectified."""
         return all(each.is_identity for each in self.rectifiers)
+
+    @cached_property
+    def seen(self) -> list[Array] | None:
+        """Both `Rectifier.seen`, or None if the rectified images have no black border."""
+        masks = [each.seen for each in self._bordered or self.rectifiers]
+        # A line of pixels along an edge is rounding.
+        return None if all(mask[1:-1, 1:-1].all() for mask in masks) else masks
+
+    def after_rectifying(self, images: Sequence[Array], turned: bool, remark: str) -> "Optics":
+        """For `images` that somebody else has rectified by this calibration.
+
+        With `turned`, they still name the raw camera's frame, as those of image_proc do.
+        """
+        optics = Optics(self.rig.rectified(), remark, self.rotation if turned else None)
+        # A driver may have cropped or filled the borders that its calibration implies.
+        borders = [x[mask == 0] for x, mask in zip(images, self.seen or (), strict=False)]
+        if borders and all(np.median(each) < _BLACK for each in borders if each.size):
+            optics._bordered = self.rectifiers
+        return optics
 
     def to_raw(self, side: int, pixels: Array) -> Array:
         """N x 2 pixels of a rectified image, 0 left or 1 right, in the image as it arrives."""

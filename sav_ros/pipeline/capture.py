@@ -157,9 +157,8 @@ class Calibrator:
             remark += found.evidence
         if found.raw:
             return found, Optics(raw.rig, remark)
-        # image_proc's rectified images keep the raw camera's frame. Some drivers name another.
-        turned = None if looks_raw(capture.frame_id) is False else raw.rotation
-        return found, Optics(raw.rig.rectified(), remark, turned)
+        turned = looks_raw(capture.frame_id) is not False  # some drivers name a rectified frame
+        return found, raw.after_rectifying(images, turned, remark)
 
     def _rig(
         self, source: StereoRig | tuple[CameraInfo, ...], size: Size, rectified: bool

@@ -1,6 +1,7 @@
 """From a capture to the pair that is matched: decode, rectify, shrink, check the rig."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import ceil
 
 import cv2
@@ -21,6 +22,8 @@ from sav_ros.stereo.settings import MAX_RANGE
 LONG_GAP = 10**9
 """Nanoseconds between stamps after which the last frame is no guide to the next."""
 _OTHER_SCENE_GAP = 3 * LONG_GAP
+_BORDER_MARGIN = 6
+"""Pixels beside a black border within which its edge outweighs the scene."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +50,33 @@ class Rectified:
         """x_left - x_right of a point at infinity."""
         return self.projection.infinity_shift if self.projection else 0.0
 
+    def clear_of_borders(self, shifts: Array) -> Array | None:
+        """bool: the pixels of `left` that, like their matches at these x_left - x_right, are away
+        from the black borders that rectifying leaves. None if there are none.
+        """
+        if not (self.optics and self.optics.seen):
+            return None
+        left, right, x, y = _inside_borders(self.optics, shifts.shape)
+        matched = cv2.remap(right, x - shifts, y, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
+        return (left & matched) > 0
+
     def to_matched(self, pixels: Array) -> Array:
         """N x 2 pixels of the left image as it came, in `left`."""
         if self.optics and not self.optics.rectified:
             pixels = self.optics.to_rectified(0, pixels)
         return (pixels + 0.5) * np.divide(self.left.shape[1::-1], self.full_left.shape[1::-1]) - 0.5
+
+
+@lru_cache(maxsize=2)
+def _inside_borders(optics: Optics, shape: tuple[int, int]) -> tuple[Array, Array, Array, Array]:
+    """Both `seen` at the matched size, less a margin; and each pixel's x and y."""
+    square = np.ones((2 * _BORDER_MARGIN + 1,) * 2, np.uint8)
+    left, right = (
+        cv2.erode(cv2.resize(mask, shape[::-1], interpolation=cv2.INTER_NEAREST), square)
+        for mask in optics.seen or ()
+    )
+    y, x = np.indices(shape, np.float32)
+    return left, right, x, y
 
 
 class Preparer:

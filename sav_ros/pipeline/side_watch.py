@@ -71,7 +71,7 @@ class SideWatch:
             changed = [_differing(*pair, 0) for pair in zip(rows, self._last, strict=True)]
             self._repeats = [self._followed(side, rows, changed) for side in (0, 1)]
         self._last = rows
-        if np.array_equal(*rows) and not is_blank(rows[0]):
+        if np.array_equal(rows[0], rows[1]) and not is_blank(rows[0]):
             message = "the left and right images are the same picture: check the topics or files"
             return RigReading(Verdict.DUPLICATED, message, 0)
         for name, repeat in zip(("left", "right"), self._repeats, strict=True):

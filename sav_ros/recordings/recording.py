@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from math import ceil, inf
 
 from sav_ros.errors import InputError
@@ -72,10 +73,13 @@ class Recording(ABC):
     @abstractmethod
     def _sample(self, index: int) -> Sample: ...
 
-    def decoded(self) -> Iterator[Sample]:
-        """Those that can be decoded, with arrays for images. Having none is an error."""
+    def decoded(self, every: int = 1) -> Iterator[Sample]:
+        """Those that can be decoded, with arrays for images. Having none is an error.
+
+        With `every`, only one pair in that many is decoded.
+        """
         found, levels, reason = False, Levels(), f"it lasts {self.duration / 1e9:.3g} s"
-        for sample in self.samples():
+        for sample in islice(self.samples(), 0, None, every):
             try:
                 left, right = sample.capture.images(levels)
             except InputError as error:

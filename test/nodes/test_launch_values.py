@@ -38,7 +38,7 @@ def test_a_file_for_another_namespace_is_an_error(tmp_path):
 
 @pytest.mark.parametrize("name", ["stereo", "realsense", "oak", "zed"])
 def test_shipped_files_hold_only_real_parameters(name):
-    StereoNodeSettings(**file_parameters(str(CONFIG / f"{name}.yaml"), (), "stereo_node"))
+    StereoNodeSettings.named(file_parameters(str(CONFIG / f"{name}.yaml"), (), "stereo_node"))
 
 
 def test_the_commented_file_shows_the_defaults(tmp_path):
@@ -46,7 +46,7 @@ def test_the_commented_file_shows_the_defaults(tmp_path):
     (path := tmp_path / "all.yaml").write_text(text)
     found = file_parameters(str(path), (), "stereo_node")
     assert len(found) > 10
-    assert StereoNodeSettings(**found) == StereoNodeSettings()
+    assert StereoNodeSettings.named(found) == StereoNodeSettings()
 
 
 def test_a_users_transport_profile_is_left_alone():

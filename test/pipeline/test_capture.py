@@ -11,6 +11,7 @@ from commands import refusal, sav
 from posters import knocked
 
 from sav_ros import CalibrationError, StereoRig
+from sav_ros.geometry.rectification import Rectifier
 from sav_ros.images import write_image
 from sav_ros.matching.rig_health.rawness import rig_of_images
 from sav_ros.pipeline.capture import Calibrator, Capture
@@ -129,3 +130,18 @@ def test_raw_and_rectified_images_give_one_point_in_the_cameras_own_frame():
         held = HeldPair(capture, Calibrator(PairSettings()), own_frame=True)
         found.append(held.match(np.array([[159.5, 119.5]]), rectified=True).xyz[0])
     assert found == [pytest.approx(cameras[0].r.T @ (0, 0, DEPTH), abs=0.01)] * 2
+
+
+@pytest.mark.parametrize("rectified_by", ["us", "image_proc", "a driver that fills the border"])
+def test_black_borders_and_matches_in_them_are_known(rectified_by):
+    cameras, views = raw_camera()
+    bordered = [Rectifier(info)(view) for info, view in zip(cameras, views, strict=True)]
+    views = {"us": views, "image_proc": bordered}.get(rectified_by, wall())
+    pair = Preparer(PairSettings())(Capture(START, *views, rig=rig_of(cameras)))
+    clear = pair.clear_of_borders(np.full(pair.left.shape[:2], SHIFT, np.float32))
+    if "driver" in rectified_by:
+        assert clear is None
+    else:
+        left, right = (view.max(axis=2) == 0 for view in bordered)
+        assert not clear[left | np.roll(right, SHIFT, axis=1)].any()
+        assert clear[25:-25, 50:-25].all()

@@ -21,6 +21,7 @@ ENCODINGS = [
     "bgra16",
     "yuyv",
     "nv21",
+    "nv24",
     "bayer_gbrg8",
     "32FC1",
     "",
@@ -72,10 +73,22 @@ def test_every_moment_that_both_cameras_saw_is_paired(present, offset):
 
 
 def test_the_history_is_bounded_and_forgets_when_time_goes_back():
-    history, message = History(frames=100, megabytes=1), image()
+    history, frame = History(frames=100, megabytes=1), messages(BagMessages(), START)
+    views = frame["left"], frame["right"]
     for stamp in range(1, 9):
-        history.add(Capture(stamp, message, message))
+        history.add(Capture(stamp, *views))
     assert (len(history), history.at(0).stamp, history.at(7).stamp) == (2, 8, 7)
-    history.add(Capture(3, message, message))
+    history.add(Capture(3, *views))
     with pytest.raises(InputError, match="no frame with stamp"):
         history.at(8)
+
+
+def test_the_history_gives_no_frame_with_a_frozen_side():
+    history = History(frames=100, megabytes=100)
+    for stamp, (left, right) in enumerate([(0, 0), (3, 3), (6, 3), (9, 3), (12, 12)], 1):
+        frame = messages(BagMessages(), stamp, [wall(pan=left)[0], wall(pan=right)[1]])
+        history.add(Capture(stamp, frame["left"], frame["right"]))
+    assert (history.at(2).stamp, history.at(0).stamp) == (2, 5)
+    for stamp in 3, 4:
+        with pytest.raises(InputError, match="right camera is frozen"):
+            history.at(stamp)

@@ -28,7 +28,11 @@ def test_from_a_bag(tmp_path, case):
         assert re.search(case.complaint, refusal("run", bag, "-o", tmp_path / "out"))
         assert not any(cv2.imread(str(path), -1).any() for path in tmp_path.glob("out/disp/*"))
     else:
-        assert_is_wall(depths_of(bag, **case.settings)[0][-1])
+        depths, _ = depths_of(bag, **case.settings)
+        # Free-running cameras pair once their rate is known.
+        assert len(depths) == 3 - ("approximate_sync" in case.settings)
+        for depth in depths:
+            assert_is_wall(depth)
 
 
 def test_zero_stamps_pair_by_receive_time(tmp_path):

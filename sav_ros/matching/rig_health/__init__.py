@@ -147,6 +147,6 @@ def row_fit(x: Array, drop: Array, width: int) -> tuple[float, float, float]:
     if np.ptp(np.percentile(x, [5, 95])) > width / 5:
         points = np.column_stack([x, drop]).astype(np.float32)
         dx, dy, x0, y0 = cv2.fitLine(points, cv2.DIST_HUBER, _FIT_SCALE_PX, 1e-3, 1e-5).ravel()
-        slope = dy / dx
+        slope = float(dy / dx)
         offset = y0 - slope * x0
     return float(offset), float(slope), float(np.median(np.abs(drop - offset - slope * x)))

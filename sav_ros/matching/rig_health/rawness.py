@@ -69,8 +69,8 @@ def judge_rawness(optics: Optics, left: Array, right: Array, expected: bool | No
     found = _judged(optics, given, left.shape[1], expected)
     if found.raw is None or (not found.settled and expected is not True):
         # A repeating pattern matches only along its rows, so each answer gets to find matches.
-        views = (optics.rectifiers[side](view) for side, view in enumerate((left, right)))
-        more = [optics.to_raw(s, at) for s, at in enumerate(sparse_matches(*views, -np.inf))]
+        rectified = sparse_matches(optics.rectifiers[0](left), optics.rectifiers[1](right), -np.inf)
+        more = [optics.to_raw(side, pixels) for side, pixels in enumerate(rectified)]
         pooled = np.vstack([given[0], more[0]]), np.vstack([given[1], more[1]])
         found = _judged(optics, pooled, left.shape[1], expected)
     return Rawness(True) if found.raw is None and _harmless(optics) else found

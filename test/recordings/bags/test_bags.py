@@ -4,6 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
+import yaml
 from cameras import START, STEP, TOPICS, messages, moving_frames, wall, write_bag
 from commands import refusal
 from hypothesis import given, settings
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from rosbags import rosbag1, rosbag2
 
 from sav_ros import SavError
-from sav_ros.recordings.bags.files import typestore
+from sav_ros.recordings.bags.files import typestore, zstd
 from sav_ros.recordings.bags.writer import BagMessages
 from sav_ros.recordings.opening import open_recording
 from sav_ros.recordings.settings import RecordingSettings
@@ -152,3 +153,74 @@ def test_a_damaged_bag_gives_whole_pairs_or_our_error(files, at, patch):
         damaged.write_bytes(data)
         with suppress(SavError):
             assert all(each.left.shape[:2] == each.right.shape[:2] for each in read(damaged)[0])
+
+
+def stamps(path):
+    captures, notes = read(path)
+    return [(each.stamp - START) // STEP for each in captures], notes
+
+
+def in_parts(tmp_path, names):
+    (tmp_path / "bag").mkdir()
+    for part, (name, frame) in enumerate(zip(names, moving_frames(len(names)), strict=True)):
+        shutil.move(
+            write(tmp_path / f"part{part}", "mcap", [(part, frame)]), tmp_path / "bag" / name
+        )
+    return tmp_path / "bag"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{n}_run_2025_01_31-12_00_{s}.mcap",
+        "run_2025-01-31-12-00-{s}_{n}.mcap",
+        "run_20250131_1200{s}.mcap",
+    ],
+)
+def test_parts_named_with_times(tmp_path, name):
+    bag = in_parts(tmp_path, [name.format(n=n, s=10 + n) for n in (8, 9, 10)])
+    assert stamps(bag) == ([0, 1, 2], [])
+
+
+def test_the_metadatas_list_gives_the_parts_and_their_order(tmp_path):
+    bag = in_parts(tmp_path, ["morning.mcap", "evening.mcap", "stray.mcap"])
+    with pytest.raises(SavError, match="several bags"):
+        read(bag)
+    listed = {
+        "rosbag2_bagfile_information": {"relative_file_paths": ["morning.mcap", "bag/evening.mcap"]}
+    }
+    (bag / "metadata.yaml").write_text(yaml.safe_dump(listed))
+    assert stamps(bag) == ([0, 1], ["stray.mcap is not listed in metadata.yaml, and was left out"])
+
+
+def test_a_part_beside_its_compressed_copy_is_read_once(tmp_path):
+    packed = write(tmp_path / "bag", "mcap file", list(enumerate(moving_frames(3))))
+    whole = zstd.decompress(packed.read_bytes())
+    packed.with_suffix("").write_bytes(whole[:5000])  # as a player that was stopped leaves it
+    assert stamps(tmp_path / "bag") == ([0, 1, 2], [])
+    packed.with_suffix("").write_bytes(whole)
+    (tmp_path / "bag/metadata.yaml").unlink()
+    assert stamps(tmp_path / "bag") == ([0, 1, 2], [])
+
+
+@pytest.mark.parametrize("form", ["mcap", "sqlite3"])
+def test_a_definition_of_unknown_encoding_is_no_damage(tmp_path, form):
+    file = write(tmp_path / "bag", form, list(enumerate(moving_frames(4))))
+    file.write_bytes(file.read_bytes().replace(b"ros2msg", b"unknown"))
+    assert stamps(tmp_path / "bag") == ([0, 1, 2, 3], [])
+    assert [each.stamp for each in read(file, start=0.1, duration=0.05)[0]] == [START + 2 * STEP]
+
+
+def test_camera_info_is_found_elsewhere_or_named_as_unused(tmp_path):
+    def bag(name, info):
+        topics = [info.format("left"), info.format("right"), "s/left_image", "s/right_image"]
+        frames = (dict(zip(topics, each.values(), strict=True)) for each in moving_frames(1))
+        return write_bag(tmp_path / name, frames)
+
+    (capture,), notes = read(bag("near", "s/{}_camera_info"))
+    assert [info.p[3] for info in capture.infos] == [0, -30]
+    assert not notes
+    (capture,), (note,) = read(bag("far", "other/{}/camera_info"))
+    assert capture.infos is None
+    assert "/other/left/camera_info, /other/right/camera_info is not used" in note
+    assert "--left-info" in note
