@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -82,10 +81,7 @@ def command(
 
     def pairs() -> Iterator[tuple[Array, Array]]:
         every = ceil(recording.expected / max_pairs) or 1
-        samples, total = (
-            islice(recording.decoded(), 0, None, every),
-            ceil(recording.expected / every),
-        )
+        samples, total = recording.decoded(every), ceil(recording.expected / every)
         for sample in tqdm(samples, total=total, unit="pair", disable=None, leave=False):
             if sample.capture.raw is False:
                 recording.note(

@@ -7,8 +7,7 @@ from boards import SQUARE, depth_error, film, pattern, true_rig
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sav_ros import CalibrationError, InputError, SettingsError, StereoRig
-from sav_ros.calibration import calibrate
+from sav_ros import CalibrationError, InputError, SettingsError, StereoRig, calibrate
 from sav_ros.calibration.board import Board
 from sav_ros.calibration.charuco import DICTIONARIES
 from sav_ros.calibration.views import ALIKE, BLURRED, MAX_VIEWS, NO_BOARD, OUTLIER, View, picked
