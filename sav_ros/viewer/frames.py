@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from math import ceil
 from threading import Lock
 
 import cv2
@@ -19,6 +20,7 @@ from sav_ros.pipeline.held_pair import HeldPair
 from sav_ros.pipeline.pairing import LEFT
 from sav_ros.pipeline.settings import DepthSettings
 from sav_ros.recordings.recording import Recording
+from sav_ros.stereo.settings import MAX_RANGE
 
 _HELD = 4
 _DEPTH_WIDTH = 1280
@@ -70,10 +72,10 @@ class Frames:
         It comes from this pair alone, so it does not depend on the frames seen before.
         """
         pair = self.pair(index)
-        downscale = max(self._settings.downscale, pair.images[LEFT].shape[1] / _DEPTH_WIDTH)
+        settings = _for_width(self._settings, pair.images[LEFT].shape[1])
         with self._matching:
-            if not self._pipeline or self._pipeline.settings.downscale != downscale:
-                self._pipeline = DepthPipeline(replace(self._settings, downscale=downscale), False)
+            if not self._pipeline or self._pipeline.settings != settings:
+                self._pipeline = DepthPipeline(settings, False)
             self._pipeline.reset()
             capture = replace(pair.capture, left=pair.images[0], right=pair.images[1])
             (frame,) = self._pipeline.push(capture) + self._pipeline.flush()
@@ -98,6 +100,13 @@ class Frames:
         if index == self._last:
             with suppress(SavError):
                 self.pair(index + step)
+
+
+def _for_width(settings: DepthSettings, width: int) -> DepthSettings:
+    """What is measured is often very near, so by default half the width is searched."""
+    downscale = max(settings.downscale, width / _DEPTH_WIDTH)
+    searched = settings.disparity_range or min(16 * ceil(width / downscale / 32), MAX_RANGE)
+    return replace(settings, downscale=downscale, disparity_range=searched)
 
 
 @lru_cache(1)

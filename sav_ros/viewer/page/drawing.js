@@ -60,12 +60,13 @@ export function drawControls() {
   }
   document.title = `${recording.name} - sav view`;
   element("name").textContent = recording.name;
-  element("position").textContent = frame === null ? "" : `${frame} of ${recording.last}${name && ": "}${name}`;
+  const count = frame !== null && recording.last > recording.first && `${frame} of ${recording.last}`;
+  element("position").textContent = [count, name].filter(Boolean).join(": ");
   element("warning").textContent = depth?.warning ?? "";
   element("warning").hidden = !depth?.warning;
-  const count = segments.sorted.length;
+  const saved = segments.sorted.length;
   const file = recording.table.split("/").pop();
-  element("saved").textContent = `${count} segment${count === 1 ? "" : "s"} saved in ${file}`;
+  element("saved").textContent = `${saved} segment${saved === 1 ? "" : "s"} saved in ${file}`;
   element("saved").title = recording.table;
   drawCard();
   drawTimeline();
