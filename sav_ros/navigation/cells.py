@@ -40,10 +40,10 @@ class Cells:
         disparity: Array,
         valid: Array,
         projection: Projection,
-        body: Array | None = None,
+        mask: Array | None = None,
         border: int = 0,
     ) -> "Cells":
-        """From H x W disparity that is 0 at infinity. `body` is H x W bool.
+        """From H x W disparity that is 0 at infinity. `mask`, H x W bool, is excluded.
 
         `border` is the columns at the left that some matchers, such as OpenCV's, never match.
         """
@@ -56,9 +56,9 @@ class Cells:
         down = (y - np.float32(projection.cy)) / np.float32(projection.fy)
         nearness = nearest / np.float32(projection.fx * projection.baseline)
         own = np.zeros(x.shape, bool)
-        if body is not None:
+        if mask is not None:
             square = np.ones((block, block), np.uint8)
-            own = cv2.dilate(body.view(np.uint8), square, anchor=(0, 0))[::block, ::block] > 0
+            own = cv2.dilate(mask.view(np.uint8), square, anchor=(0, 0))[::block, ::block] > 0
         if np.isnan(nearest[:, : border // block]).all():
             own[:, : -(-border // block)] = True
         return cls(across, down, nearness, own, block, projection)

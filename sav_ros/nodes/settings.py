@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sav_ros.matching.point_settings import PointSettings
 from sav_ros.pipeline.settings import CameraSettings, CloudSettings, DepthSettings
 from sav_ros.recordings.settings import RecordingSettings
-from sav_ros.settings import Settings, setting
+from sav_ros.settings import Settings, group, setting
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,12 @@ class InputSettings(CameraSettings):
 
 
 @dataclass(frozen=True)
-class StereoNodeSettings(CloudSettings, DepthSettings, InputSettings):
+class StereoNodeSettings(Settings):
     """Every parameter of `stereo_node`, grouped by the part that is rebuilt when one changes."""
 
-    camera = property(lambda self: self.part(InputSettings))
-    depth = property(lambda self: self.part(DepthSettings))
-    outputs = property(lambda self: self.part(CloudSettings))
+    camera: InputSettings = group(InputSettings)
+    depth: DepthSettings = group(DepthSettings)
+    outputs: CloudSettings = group(CloudSettings)
     max_rate: float = setting(0.0, "Pairs matched a second at most. 0 is no limit.", (0, 1000))
 
 

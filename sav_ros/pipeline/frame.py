@@ -69,7 +69,15 @@ class DepthFrame:
         self._sight.refute(valid, raw)
         if self.min_confidence:
             valid &= self.result.confidence >= self.min_confidence
-        return valid if self.body is None else valid & ~self.body
+        return valid if self._excluded is None else valid & ~self._excluded
+
+    @cached_property
+    def _excluded(self) -> Array | None:
+        """bool: the robot itself, and what a rectified image's black borders spoil."""
+        clear = self.source.clear_of_borders(self.result.disparity)
+        if clear is None:
+            return self.body
+        return ~clear if self.body is None else ~clear | self.body
 
     @cached_property
     def depth(self) -> Array:
@@ -132,7 +140,7 @@ class DepthFrame:
         if self.fault:
             return None
         border = max(int(self.source.limits[1] + self.source.infinity_shift), 0)
-        cells = Cells.of(self.disparity, self.valid, self.projection, self.body, border)
+        cells = Cells.of(self.disparity, self.valid, self.projection, self._excluded, border)
         return surveyor.survey(cells, self._sight, self.source.capture.stamp)
 
     @cached_property
@@ -146,7 +154,7 @@ class DepthFrame:
         """Why a robot must not drive on this frame; empty if it may."""
         if not self.source.health.usable:
             return self.source.health.message
-        view = self.valid.size - (0 if self.body is None else np.count_nonzero(self.body))
+        view = self.valid.size - (0 if self._excluded is None else np.count_nonzero(self._excluded))
         return self._sight.blindness(int(np.count_nonzero(self.valid)) / max(int(view), 1))
 
     @property
