@@ -24,6 +24,6 @@ def _player(context: Any) -> list[Any]:
 
 def generate_launch_description() -> LaunchDescription:
     # The camera's settings describe the recording. The player gives the nodes a plain camera.
-    nodes = stereo_nodes(use_sim_time=True, **vars(InputSettings()))
+    nodes = stereo_nodes(use_sim_time=True, **vars(InputSettings(units="m")))
     arguments = declared(ReplaySettings, StereoNodeSettings, PointNodeSettings)
     return LaunchDescription([*arguments, OpaqueFunction(function=_player), nodes])
