@@ -177,6 +177,7 @@ CASES = [
     Case("odd size", views=lambda: wall(size=(333, 187))),
     Case("silent topic", lambda frame, _: frame.pop("right"), NO_RIGHT),
     Case("rows slightly off", views=lambda: rows_off(1.5)),
+    Case("raw images on the rectified topics", views=lambda: RAW_VIEWS, cameras=RAW_CAMERAS),
     Case("binning applied twice", BINNED, "principal point"),
     Case("16 bits with a glint", encoded("mono16", glinting)),
     Case("16 bits on an offset", encoded("mono16", lambda v: deep(grey(v), 2, 22000))),
