@@ -30,7 +30,7 @@ MATCHERS = {
 }
 MATCHERS["half"] = "balanced", 2
 CHEATS = "frozen", "blurred"
-FIGURES = "contradicted", "wobble", "photometric"
+FIGURES = "inconsistency", "contradicted", "wobble", "photometric"
 SIZE, LENGTH = (320, 240), 8
 
 
@@ -83,7 +83,7 @@ def judge(clip: Clip, counts: Counter[str]) -> bool:
             counts["right"] += ranking.beats(better, worse)
             counts["wrong"] += ranking.beats(worse, better)
     for cheat in CHEATS:
-        counts[f"{cheat} lower"] += lower("contradicted", cheat, "balanced")
+        counts[f"{cheat} lower"] += lower("inconsistency", cheat, "balanced")
         counts[f"{cheat} wins"] += ranking.beats(cheat, "balanced")
     counts["clips"] += 1
     return True

@@ -16,7 +16,7 @@ from sav_ros.evaluation.thresholds import Threshold
 from sav_ros.recordings.settings import OfflineSettings
 
 THRESHOLD_MISSED = 3
-_PRINTED = "bad2", "epe", "tepe", "density", "contradicted", "wobble", "milliseconds"
+_PRINTED = "bad2", "epe", "tepe", "density", "inconsistency", "wobble", "milliseconds"
 
 
 @click.command()
@@ -113,9 +113,9 @@ def _print(result: Any, names: tuple[str, ...]) -> None:
     methods = result["methods"]
     names = tuple(n for n in names if any(each[n] is not None for each in methods.values()))
     width = max(map(len, methods))
-    click.echo(" " * width + "".join(f"{name:>13}" for name in names))
+    click.echo(" " * width + "".join(f"{name:>14}" for name in names))
     for method, figures in methods.items():
-        click.echo(method.ljust(width) + "".join(f"{number(figures[n]):>13}" for n in names))
+        click.echo(method.ljust(width) + "".join(f"{number(figures[n]):>14}" for n in names))
     for paragraph in result.get("verdict", ()):
         click.echo(f"\n{fill(paragraph, 100, break_on_hyphens=False, break_long_words=False)}")
     for note in result["notes"]:

@@ -153,8 +153,8 @@ def _add(now: Scored, truth_free: dict[str, Figures]) -> None:
     for name, figures in truth_free.items():
         if now.figures[name]["density"] >= NO_DEPTH:
             now.figures[name] |= figures
-        elif "contradicted" in figures:
-            now.figures[name]["contradicted"] = 100.0
+        elif "inconsistency" in figures:
+            now.figures[name] |= {"contradicted": 100.0, "inconsistency": 200.0}
 
 
 def _shared(items: Iterator[T], count: int) -> list[Iterator[T]]:

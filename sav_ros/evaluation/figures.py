@@ -53,6 +53,7 @@ FIGURES = {
         for near, far in DEPTH_BANDS
     },
     "density": Figure("density", "%", "Without truth"),
+    "inconsistency": Figure("inconsistency", "points", "Without truth"),
     "contradicted": Figure("contradicted by other views", "%", "Without truth"),
     "mismatched": Figure("unlike the right image", "%", "Without truth"),
     "wobble": Figure("wobble of tracked points", "px", "Without truth"),

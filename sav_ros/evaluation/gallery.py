@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, floor
 
 import cv2
 import numpy as np
@@ -14,8 +14,10 @@ from sav_ros.pipeline.pictures import coloured
 MAX_FRAMES, WORST_FRAMES = 24, 4
 _SIDE = 1280
 _WRONG = 255, 60, 50
-_METRES = [step * 10.0**power for power in range(-2, 3) for step in (1, 1.5, 2, 3, 4, 5, 7)]
-_TICK_SPACING = 0.07  # of the scale's length
+_METRES = [
+    step * 10.0**power for power in range(-2, 3) for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 7)
+]
+_TICK_SPACING = 0.09  # of the scale's length
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Shot:
     name: str
     panels: list[Panel]
     ticks: list[tuple[float, str]]
-    """Places on the colour scale, from 0 at infinity to 1, and their labels."""
+    """Places on the colour scale, from 0 at its far end to 1, and their labels."""
 
 
 class Gallery:
@@ -77,30 +79,34 @@ def scale_picture() -> str:
 def _shot(scored: Scored, seconds: float) -> Shot:
     left, truth = to_rgb(scored.pair.full_left), scored.truth
     seen = [each.disparity[::8, ::8][each.valid[::8, ::8]] for each in scored.estimates.values()]
-    near = 16 * ceil(max(np.percentile(np.concatenate([*seen, [1]]), 99.5), 1) / 16)
+    low, high = np.percentile(np.concatenate([*seen, [1]]), (2, 99.5))
+    # In coarse steps, so that a colour keeps its distance from frame to frame.
+    far = 8 * floor(max(low, 0) / 8)
+    limits = far, max(16 * ceil(high / 16), far + 16)
     pictures = [("left image", "", left)]
     for name, found in scored.estimates.items():
         remark = f"{scored.figures[name]['density']:.0f}% kept"
-        pictures.append((name, remark, coloured(found.disparity, found.valid, (0, near))))
+        pictures.append((name, remark, coloured(found.disparity, found.valid, limits)))
     if truth is not None:
         known = np.isfinite(truth)
-        pictures.append(("truth", "", coloured(np.nan_to_num(truth), known, (0, near))))
+        pictures.append(("truth", "", coloured(np.nan_to_num(truth), known, limits)))
         for name, found in scored.estimates.items():
             marked = left // 2
             marked[np.abs(found.disparity - truth) > 2] = _WRONG
             remark = f"{scored.figures[name].get('bad2', 0):.1f}% over 2 px wrong, in red"
             pictures.append((f"errors of {name}", remark, marked))
     panels = [Panel(name, remark, _data_url(picture)) for name, remark, picture in pictures]
-    return Shot(scored.sample.index, seconds, scored.sample.name, panels, _ticks(scored, near))
+    return Shot(scored.sample.index, seconds, scored.sample.name, panels, _ticks(scored, *limits))
 
 
-def _ticks(scored: Scored, near: int) -> list[tuple[float, str]]:
+def _ticks(scored: Scored, far: int, near: int) -> list[tuple[float, str]]:
     """In metres or, without a calibration, in pixels of disparity."""
     if scored.pair.optics is None:
-        return [(quarter / 4, f"{near * quarter // 4} px") for quarter in range(5)]
-    camera, ticks = scored.pair.optics.projection, [(0.0, "∞")]
+        return [(part, f"{far + part * (near - far):g} px") for part in (0, 0.25, 0.5, 0.75, 1)]
+    product = scored.pair.optics.projection.fx * scored.pair.optics.projection.baseline
+    ticks = [(0.0, f"≥ {product / far:.3g} m" if far else "∞")]
     for metres in reversed(_METRES):
-        place = camera.fx * camera.baseline / metres / near
+        place = (product / metres - far) / (near - far)
         if ticks[-1][0] + _TICK_SPACING <= place <= 1:
             ticks.append((place, f"{metres:g} m"))
     return ticks

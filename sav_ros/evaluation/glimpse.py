@@ -85,6 +85,6 @@ class Glimpse:
 
 
 def _normalised(grey: Array) -> Array:
-    detail = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.6)
+    detail: Array = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.6)
     detail -= cv2.blur(detail, _CONTRAST_WINDOW)
     return detail / np.sqrt(cv2.blur(detail * detail, _CONTRAST_WINDOW) + _NOISE**2)

@@ -21,6 +21,7 @@ from sav_ros.evaluation.tally import Tally
 from sav_ros.evaluation.tuning import BUDGET, HEADER, Tuned, Tuner
 from sav_ros.evaluation.verdict import verdict
 from sav_ros.recordings.files import Output
+from sav_ros.recordings.folders import FolderRecording
 from sav_ros.recordings.opening import open_recording
 from sav_ros.recordings.recording import TRUTH
 from sav_ros.recordings.settings import OfflineSettings
@@ -93,6 +94,8 @@ class Job:
             times = {name: methods[name]["milliseconds"] for name in ranked["order"]}
             rate = self.camera_rate or tally.usual_rate()
             tuned = tuner.tune(times, nearest.disparity(best), rate)
+        timeless = isinstance(recording, FolderRecording) and abs((rate or 0) - 30) < 1e-6
+        assumed = timeless and not self.camera_rate
         result = {
             "format": FORMAT,
             "kind": "stereo",
@@ -100,7 +103,7 @@ class Job:
             "frames": tally.frames,
             "truth_frames": tally.truth_frames,
             "ranking": ranked,
-            "launch": tuned and _launch(tuned, rate),
+            "launch": tuned and _launch(tuned, rate) | {"rate_assumed": assumed},
             "methods": methods,
             "measured_frames": tally.measured_frames(),
             "health": health,

@@ -53,7 +53,7 @@ def settings_of(method: str, base: D) -> D:
     given = dict(_setting(method, text) for text in rest)
     if len(given) < len(rest):
         raise SettingsError(f"the method {method!r} gives one setting twice")
-    values = METHODS[name.lower()] | {"weights": weights}
+    values: dict[str, Any] = METHODS[name.lower()] | {"weights": weights}
     if "downscale" in given:
         # The range is in matched pixels, so it shrinks with them to cover the same depths.
         zoom = base.downscale / given["downscale"]

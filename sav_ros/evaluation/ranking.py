@@ -9,10 +9,10 @@ from typing import Any
 from sav_ros.evaluation.figures import NO_DEPTH
 from sav_ros.evaluation.metrics import Figures
 
-RANKED_BY = "bad2", "contradicted"
+RANKED_BY = "bad2", "inconsistency"
 """The first of these that was measured decides."""
-_CLEAR_RATIO = {"bad2": 0.97, "contradicted": 0.9}
-_LEAST_GAP = 0.2  # percent of the pixels
+_CLEAR_RATIO = {"bad2": 0.97, "inconsistency": 0.9}
+_LEAST_GAP = 0.2  # in the figure's own unit
 _LEAST_FRAMES = 3
 _PLAIN_RATIO = 0.5  # for fewer frames than that
 _LEAST_WINS = 0.7
@@ -66,7 +66,7 @@ class Ranking:
         gap = duel.other - duel.own
         if duel.own >= _CLEAR_RATIO[key] * duel.other or gap < _LEAST_GAP * duel.frames:
             return False
-        # A map can buy steadiness by ignoring the images, so mismatches count twice here.
+        # A map can buy steadiness by ignoring the images, so mismatches count once more.
         return key == "bad2" or (
             (duel.frames >= _LEAST_FRAMES or duel.own < _PLAIN_RATIO * duel.other)
             and duel.wins >= _LEAST_WINS * duel.frames

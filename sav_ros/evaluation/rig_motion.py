@@ -1,6 +1,7 @@
 """How the rig moved between two frames, from landmarks followed through the left images."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -35,7 +36,7 @@ def followed(before: Array, after: Array, points: Array) -> Array:
     moved, known = np.full_like(points, np.nan), np.isfinite(points[:, 0])
     if known.any():
         start = np.ascontiguousarray(points[known])
-        options = {"winSize": (15, 15), "maxLevel": 4}
+        options: dict[str, Any] = {"winSize": (15, 15), "maxLevel": 4}
         there, went, _ = cv2.calcOpticalFlowPyrLK(before, after, start, None, **options)
         back, came, _ = cv2.calcOpticalFlowPyrLK(after, before, there, None, **options)
         sure = (went & came).ravel().astype(bool) & (np.linalg.norm(back - start, axis=1) < 0.7)

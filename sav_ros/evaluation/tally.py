@@ -9,7 +9,7 @@ from typing import Any
 from sav_ros.evaluation.comparison import Scored
 from sav_ros.evaluation.figures import FIGURES, NO_DEPTH
 
-PLOTTED = "bad2", "epe", "tepe", "density", "contradicted", "wobble", "photometric", "flicker"
+PLOTTED = "bad2", "epe", "tepe", "density", "inconsistency", "wobble", "photometric", "flicker"
 _MAX_POINTS = 400
 
 

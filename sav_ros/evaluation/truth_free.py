@@ -9,6 +9,8 @@ from sav_ros.evaluation.metrics import Figures
 from sav_ros.evaluation.wobble import Wobble
 
 _BURST, _BURSTS = 10, 16
+_WOBBLE_WEIGHT = 20
+"""A pixel of wobble counts as this many percent contradicted. The two miss different errors."""
 
 
 class TruthFree:
@@ -30,6 +32,12 @@ class TruthFree:
             self.restart()
             return found
         found.update(self._contradictions.add(glimpse))
-        for name, figures in self._wobble.add(glimpse).items():
-            found[name]["wobble"] = figures["wobble"] * full_width / glimpse.left.shape[1]
+        wobbles = self._wobble.add(glimpse)
+        for name, figures in found.items():
+            # Where no point can be tracked, every method is judged without its wobble.
+            if name in wobbles or not wobbles:
+                shares = figures["contradicted"] + figures["mismatched"]
+                figures["inconsistency"] = shares + _WOBBLE_WEIGHT * wobbles.get(name, 0)
+        for name, wobble in wobbles.items():
+            found[name]["wobble"] = wobble * full_width / glimpse.left.shape[1]
         return found

@@ -30,11 +30,16 @@ def _best(result: Mapping[str, Any]) -> Iterator[str]:
     if key is None:
         yield from _unranked(result)
         return
-    measure = "are over 2 px from the truth" if key == "bad2" else "are contradicted by other views"
+    unit = "%" if key == "bad2" else ""
+    measure = (
+        "{value}% of the pixels of {first} are over 2 px from the truth"
+        if key == "bad2"
+        else "The inconsistency of {first} is {value}"
+    )
     clear = [name for name, duel in duels.items() if duel["clear"]]
     level = [name for name in duels if name not in clear]
     if not duels:
-        yield f"{number(methods[first][key])}% of the pixels of {first} {measure}."
+        yield f"{measure.format(first=first, value=number(methods[first][key]))}."
     elif not level:
         yield f"{first} is the best here."
     elif key == "bad2":
@@ -44,16 +49,17 @@ def _best(result: Mapping[str, Any]) -> Iterator[str]:
     if shared := {name: duel for name, duel in duels.items() if duel["frames"]}:
         own = next(iter(shared.values()))["first"]
         others = [
-            f"{number(duel['other'])}% for {name}"
-            + f" ({number(duel['first'])}% for {first} on the same frames)"
+            f"{number(duel['other'])}{unit} for {name}"
+            + f" ({number(duel['first'])}{unit} for {first} on the same frames)"
             * (number(duel["first"]) != number(own))
             for name, duel in shared.items()
         ]
-        yield f"{number(own)}% of the pixels of {first} {measure}, against {_listed(others)}."
+        yield f"{measure.format(first=first, value=number(own))}, against {_listed(others)}."
     if clear and level:
         yield f"Its lead over {_listed(clear)} is clear."
     if key != "bad2":
-        yield "There is no truth, so an error that every view agrees with is not counted."
+        yield "That figure counts depth that wobbles, or that other views contradict. There is no"
+        yield "truth, so an error that every view agrees with is not counted."
 
 
 def _unranked(result: Mapping[str, Any]) -> Iterator[str]:
@@ -123,11 +129,13 @@ def _launch(result: Mapping[str, Any]) -> Iterator[str]:
             yield f"On this machine {first} is too slow for {pace}."
         holds = f", which holds {pace}" * launch["holds_rate"]
         yield f"params.yaml launches {method}{holds}: it takes {number(spent)} ms a pair."
-    if method not in result["methods"]:
-        yield f"To score it, add -m {method}."
+        if launch["rate_assumed"]:
+            yield "The pictures have no times, so that rate is a guess: give --camera-rate."
     if nearest and (depth := launch["parameters"].get("min_depth")):
-        yield f"It sees nothing nearer than {depth:g} m; the nearest thing here was at"
+        yield f"The launch sees nothing nearer than {depth:g} m; the nearest thing here was at"
         yield f"{number(nearest)} m."
+    if method not in result["methods"]:
+        yield f"{method} was not scored; add it with -m."
 
 
 def _listed(items: list[str], word: str = "and") -> str:

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from sav_ros.evaluation.glimpse import Glimpse
-from sav_ros.evaluation.metrics import Figures
 from sav_ros.images import Array
 
 _CAP = 3.0  # pixels, so that a few edges do not outweigh the rest
@@ -22,7 +21,7 @@ class Wobble:
         self._frames: deque[Glimpse] = deque(maxlen=3)
         self._back: tuple[Array, Array] | None = None
 
-    def add(self, now: Glimpse) -> dict[str, Figures]:
+    def add(self, now: Glimpse) -> dict[str, float]:
         """Each method's wobble at the frame before this one, in the glimpse's pixels."""
         self._frames.append(now)
         if len(self._frames) < 2 or min(now.left.shape) < _LEAST_SIDE:
@@ -44,7 +43,7 @@ class Wobble:
             )
             # At a steady speed, depth is the mean of its neighbours in time.
             gap = np.minimum(cv2.absdiff(2 * a * b / (a + b), middle.maps[name]), _CAP)
-            found[name] = {"wobble": cv2.mean(gap, sure.view(np.uint8))[0]}
+            found[name] = cv2.mean(gap, sure.view(np.uint8))[0]
         return found
 
 

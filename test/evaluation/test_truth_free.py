@@ -12,6 +12,8 @@ from sav_ros.evaluation.ranking import Ranking
 from sav_ros.evaluation.rig_motion import fit_motion
 from sav_ros.evaluation.truth_free import TruthFree
 
+FRAMES = list(sliding(3, step=1.2))
+
 
 def scored(frames, methods):
     """The ranking of maps made from each frame's truth, and their mean figures."""
@@ -41,7 +43,7 @@ def test_the_truth_beats_a_frozen_a_blurred_a_flat_a_scaled_and_a_noisy_map():
     }
     ranking, mean = scored(frames, methods)
     summary = ranking.summary()
-    assert (summary["figure"], summary["order"][0]) == ("contradicted", "true")
+    assert (summary["figure"], summary["order"][0]) == ("inconsistency", "true")
     assert all(duel["clear"] for duel in summary["duels"].values())
     assert mean("true", "contradicted") < 2
     assert mean("flat", "wobble") < 0.001
@@ -60,6 +62,16 @@ def test_a_still_camera_ranks_nothing():
     frames = list(sliding(7, step=0))
     ranking, _ = scored(frames, {"true": lambda truth: truth, "frozen": lambda _: frames[0][2]})
     assert ranking.figure is None
+
+
+@settings(max_examples=20)
+@given(st.integers(1, 320), st.sampled_from([1, 9, 12, 31, 32, 33, 47, 101]), st.integers(-40, 40))
+def test_any_size_gives_finite_figures_or_none(width, height, shift):
+    judge, part = TruthFree(3), np.s_[:height, :width]
+    for left, right, truth in FRAMES:
+        maps = {"true": Estimate(truth[part].copy(), truth[part] > 0)}
+        found = judge.add(Glimpse(left[part], right[part], maps, shift), width)
+        assert all(0 <= value <= 260 for value in found["true"].values())
 
 
 def test_landmarks_have_the_true_disparity_at_any_size_and_shift():
@@ -97,7 +109,7 @@ def duel(*frames):
     for row in frames:
         ranking.add(
             {
-                name: {"contradicted": share, "mismatched": unlike, "density": 90}
+                name: {"inconsistency": share, "mismatched": unlike, "density": 90}
                 for name, (share, unlike) in zip("ab", row, strict=True)
             }
         )
