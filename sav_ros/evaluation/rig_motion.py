@@ -39,7 +39,7 @@ def followed(before: Array, after: Array, points: Array) -> Array:
         options: dict[str, Any] = {"winSize": (15, 15), "maxLevel": 4}
         there, went, _ = cv2.calcOpticalFlowPyrLK(before, after, start, None, **options)
         back, came, _ = cv2.calcOpticalFlowPyrLK(after, before, there, None, **options)
-        sure = (went & came).ravel().astype(bool) & (np.linalg.norm(back - start, axis=1) < 0.7)
+        sure = np.logical_and(went, came).ravel() & (np.linalg.norm(back - start, axis=1) < 0.7)
         moved[known] = np.where(sure[:, None], there, np.nan)
     return moved
 

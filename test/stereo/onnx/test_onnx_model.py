@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from cameras import wall, with_box
+from cameras import SHIFT, wall, with_box, write_folder
+from commands import sav
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto
 from stereo_graphs import write_graph
 
 from sav_ros import InputError, SettingsError, StereoMatcher
-from sav_ros.images import to_grey
+from sav_ros.images import read_image, to_grey
 
 FAR, NEAR = 8, 20
 FIXED = 160, 128
@@ -109,3 +110,9 @@ def test_any_size_gives_whole_maps_of_that_size(models, width, height, grey, whi
     assert result.disparity.shape == result.valid.shape == (height, width)
     assert result.disparity.dtype == result.confidence.dtype == np.float32
     assert np.isfinite(result.disparity).all()
+
+
+def test_sav_run_takes_a_graph(tmp_path):
+    options = "--model", "onnx", "--weights", write_graph(tmp_path / "net.onnx")
+    sav("run", write_folder(tmp_path / "in", 1), "-o", tmp_path / "out", *options)
+    assert np.median(read_image(tmp_path / "out/disp/000000.png")) == SHIFT * 256
