@@ -15,6 +15,9 @@ from sav_ros.levels import Levels
 Array = NDArray[Any]
 
 MAX_SIDE = 8192
+_ORIENTATION = 274
+# By EXIF orientation, the axes to reverse. From 5 on, rows and columns are exchanged first.
+_FLIPS = {2: (1,), 3: (0, 1), 4: (0,), 5: (), 6: (1,), 7: (0, 1), 8: (0,)}
 
 
 def checked(image: object, name: str) -> Array:
@@ -68,19 +71,22 @@ def decode_image(data: Array, name: str, upright: bool = False) -> Array:
 
     With `upright` it is turned as its EXIF tag says, so that pixels are those a viewer shows.
     """
-    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-    flags |= 0 if upright else cv2.IMREAD_IGNORE_ORIENTATION
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     try:
         # A few kilobytes can unpack to gigabytes, so the size is read from the header first.
         with PIL.Image.open(BytesIO(data.tobytes())) as header:
             width, height = header.size
-    except (OSError, ValueError, PIL.Image.DecompressionBombError) as error:
+            # OpenCV always turns a TIFF, but a PNG only in its later releases.
+            tag = header.getexif().get(_ORIENTATION) if upright and "exif" in header.info else None
+    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
         raise InputError(f"{name} is not a picture, or is far too large") from error
     if max(width, height) > MAX_SIDE:
         raise InputError(f"{name} is {width} x {height}; the limit is {MAX_SIDE} a side")
     image = cv2.imdecode(data, flags)
     if image is None or image.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{name} is not a whole 8-bit or 16-bit picture")
+    if tag in _FLIPS:
+        image = np.flip(image.swapaxes(0, 1) if tag > 4 else image, _FLIPS[tag]).copy()
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 

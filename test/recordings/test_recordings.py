@@ -6,6 +6,7 @@ import shutil
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 from cameras import moving_frames, wall, write_bag, write_folder
 from commands import sav
@@ -77,10 +78,11 @@ def test_a_flat_folder_is_read_in_the_order_of_its_times_whatever_its_calibratio
     assert np.array_equal(captures[0].images(), wall())
 
 
-@pytest.mark.parametrize(("tag", "turns"), [(3, 2), (6, 1), (8, -1)])
+@pytest.mark.parametrize("tag", range(1, 9))
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
-def test_a_picture_is_turned_as_its_exif_tag_says(tmp_path, tag, turns, suffix):
-    exif, path = PIL.Image.Exif(), tmp_path / f"a.{suffix}"
-    exif[274] = tag
-    PIL.Image.fromarray(np.rot90(wall()[0][..., 1], turns)).save(path, exif=exif)
-    assert np.abs(read_image(path).astype(int) - wall()[0][..., 1]).mean() < 4
+def test_a_picture_is_turned_as_its_exif_tag_says(tmp_path, tag, suffix):
+    stored, path = PIL.Image.fromarray(wall()[0][..., 1]), tmp_path / f"a.{suffix}"
+    stored.getexif()[274] = tag
+    stored.save(path, exif=stored.getexif())
+    shown = np.asarray(PIL.ImageOps.exif_transpose(stored))
+    assert np.abs(read_image(path).astype(int) - shown).mean() < 4
