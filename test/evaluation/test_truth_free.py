@@ -74,6 +74,12 @@ def test_any_size_gives_finite_figures_or_none(width, height, shift):
         assert all(0 <= value <= 260 for value in found["true"].values())
 
 
+def test_a_covered_lens_has_no_landmarks():
+    left = FRAMES[0][0]
+    for views in (left, left * 0), (left * 0, left):
+        assert Glimpse(*views, {}).landmarks.shape == (0, 3)
+
+
 def test_landmarks_have_the_true_disparity_at_any_size_and_shift():
     ((left, right, truth),) = sliding(1)
     views = (cv2.resize(view, None, fx=4, fy=4) for view in (left, right))
