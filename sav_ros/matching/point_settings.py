@@ -16,7 +16,7 @@ class PointSettings(Settings):
         choices=("checked", "viame", "dive"),
     )
     max_doubt: float = setting(
-        0.53, "checked rule: higher keeps more points, and more wrong ones.", (0.0, 5.0)
+        0.58, "checked rule: higher keeps more points, and more wrong ones.", (0.0, 5.0)
     )
     click_sigma: float = setting(0.5, "Standard error of a given point, pixels.", (0.0, 100.0))
     max_reprojection: float = setting(

@@ -1,8 +1,9 @@
 """Match pixels of one image in the other, and place them in 3-D."""
 
 import math
+import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import cv2
@@ -16,7 +17,8 @@ from sav_ros.kernels.workers import Workers, default_count
 from sav_ros.matching.point_settings import PointSettings
 from sav_ros.matching.points.epipolar import CONTEXT_LEVELS, Curves, Match
 from sav_ros.matching.points.outline import nearer_surface
-from sav_ros.matching.points.strips import Grid, View, grid_at, is_inside, pixel_at
+from sav_ros.matching.points.strips import Grid, Level, grid_at, is_inside, pixel_at
+from sav_ros.matching.rig_health.rawness import rig_of_images
 
 Range = tuple[float, float]
 
@@ -24,7 +26,7 @@ NO_DEPTH = "the rays do not meet in front of the cameras"
 MIN_SIDE = 16
 _LEAST_A_THREAD = 8
 _SEARCH_WIDTH = 1400  # Wider images are searched at a half, a quarter or an eighth of their size.
-_MODEL_SIGMA = 0.15  # Pixels: what a plane's own residuals do not show, such as curvature.
+_LEAST_SIGMA = 0.13  # Pixels: interpolation and slight curvature, which every match has.
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class PointMatcher:
         self._images = left, right = checked_pair(left, right)
         if min(left.shape[:2]) < MIN_SIDE:
             raise InputError(f"the images are {size_text(left)}; the least is {MIN_SIDE} a side")
-        self.rig = rig.for_size((left.shape[1], left.shape[0]))
+        self.rig = rig_of_images(rig.for_size((left.shape[1], left.shape[0])), left, right)
 
     def match(
         self,
@@ -98,12 +100,12 @@ class PointMatcher:
                     found[row] = pixel_at(other[0], grid.u + shift * grid.du, grid.v)
 
         threads = min(default_count(), cv2.getNumThreads(), len(pixels) // _LEAST_A_THREAD)
-        Workers(max(threads, 1)).split(match_rows, len(pixels))
+        _workers(max(threads, 1), os.getpid()).split(match_rows, len(pixels))
         left, right = (pixels, found)[::order]
         return _in_space(self.rig, left, right, matches, order, curves.settings)
 
     @cached_property
-    def _pyramids(self) -> list[list[View]]:
+    def _pyramids(self) -> list[list[Level]]:
         level = max(0, math.ceil(math.log2(self._images[0].shape[1] / _SEARCH_WIDTH)))
         pyramids = []
         cameras, rotations = (self.rig.left, self.rig.right), self.rig.rectifying_rotations
@@ -113,7 +115,7 @@ class PointMatcher:
             for _ in range(level + CONTEXT_LEVELS):
                 levels.append(cv2.pyrDown(levels[-1]) if min(levels[-1].shape) > 2 else levels[-1])
             turn = np.ascontiguousarray(rotation.T)
-            pyramids.append([View(x, 2.0**n, camera.lens, turn) for n, x in enumerate(levels)])
+            pyramids.append([Level(x, 2.0**n, camera.lens, turn) for n, x in enumerate(levels)])
         return pyramids
 
     def _parallax(self, source: str, disparities: Range | None, depths: Range | None) -> Range:
@@ -166,6 +168,12 @@ def triangulate_points(
     return _result(left, right, unknown, reasons, solved.xyz, errors, solved.reprojection)
 
 
+@cache
+def _workers(count: int, _process: int) -> Workers:
+    """Kept for the next request. A forked process has none of its parent's threads."""
+    return Workers(count)
+
+
 def _checked_range(value: Any, name: str) -> Range:
     try:
         low, high = map(float, value)
@@ -191,11 +199,14 @@ def _in_space(
     settings: PointSettings,
 ) -> PointMatches:
     solved = triangulate(rig, left, right)
-    rows = [(m.plane.score, m.second_score, m.plane.sigma, m.plane.lift) for m in matches]
+    rows = [
+        (m.plane.score, m.second_score, math.hypot(m.plane.sigma, m.model_sigma), m.plane.lift)
+        for m in matches
+    ]
     score, second, sigma, lift = np.array(rows).reshape(-1, 4).T
     # A slip of the click moves both pixels together; a slip of the match moves only the one found.
     given, found = (solved.jacobian[..., :2], solved.jacobian[..., 2:])[::order]
-    slip = np.hypot(sigma, _MODEL_SIGMA)[:, None, None] * found[..., :1]
+    slip = np.hypot(sigma, _LEAST_SIGMA)[:, None, None] * found[..., :1]
     errors = np.concatenate([settings.click_sigma * (given + found), slip], axis=2)
     lost = np.isnan(solved.reprojection)
     reasons = [m.reason or NO_DEPTH * bool(gone) for m, gone in zip(matches, lost, strict=True)]

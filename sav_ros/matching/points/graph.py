@@ -70,7 +70,7 @@ def _floats(shapes: dict[str, list[Any]]) -> list[Any]:
 
 @dataclass(frozen=True)
 class _View:
-    """As `strips.View`. `last` is the last pixel's (x, y), and `reach` the lens's, squared."""
+    """As `strips.Level`. `last` is the last pixel's (x, y), and `reach` the lens's, squared."""
 
     image: Tensor
     lens: list[Any]

@@ -6,11 +6,11 @@ import numpy as np
 
 from sav_ros.images import Array
 from sav_ros.kernels.compiling import kernel
-from sav_ros.matching.points.semiglobal import ARM, CENSUS_RADIUS, DIRECTIONS, describe, path_costs
+from sav_ros.matching.points.semiglobal import ARM, CENSUS_RADIUS, DIRECTIONS, census, path_costs
 from sav_ros.matching.points.strips import (
     TEMPLATE_RADIUS,
     Grid,
-    View,
+    Level,
     best_apart,
     correlate,
     cut_strip,
@@ -48,7 +48,7 @@ class Winner(NamedTuple):
 
 @kernel
 def search(
-    views: tuple[View, View, View, View],
+    views: tuple[Level, Level, Level, Level],
     own: Grid,
     other: Grid,
     far: float,
@@ -69,7 +69,7 @@ def search(
         cut_strip(source, own, 0, 0, radius),
         cut_strip(target, other, first, last, radius),
     )
-    described = describe(patch), describe(strip)
+    described = census(patch), census(strip)
     costs = path_costs(patch, *described, 0, 0)
     scores = correlate(patch, strip, support(patch, TEMPLATE_RADIUS + 1, 5.0, 0.3))
 
@@ -77,7 +77,7 @@ def search(
     low, high = first // ratio, last // ratio + 1
     wide = cut_strip(coarse_source, own, 0, 0, ARM + CENSUS_RADIUS)
     wide_strip = cut_strip(coarse_target, other, low, high, ARM + CENSUS_RADIUS)
-    context = path_costs(wide, describe(wide), describe(wide_strip), 0, 0)
+    context = path_costs(wide, census(wide), census(wide_strip), 0, 0)
 
     merit = np.empty_like(costs)
     for k in range(len(merit)):
@@ -130,7 +130,7 @@ def _rivals(merit: Array, scores: Array, best: int) -> Array:
 
 @kernel
 def refine(
-    source: View, target: View, grid: Grid, start: Plane, radius: int, slack: float
+    source: Level, target: Level, grid: Grid, start: Plane, radius: int, slack: float
 ) -> Plane:
     """Fit a plane to a window of `radius` pixels of these views. Planes are in grid steps."""
     scale = source.scale
@@ -149,7 +149,7 @@ def refine(
 
 @kernel
 def match_template(
-    source: View, target: View, grid: Grid, far: float, near: float
+    source: Level, target: Level, grid: Grid, far: float, near: float
 ) -> tuple[float, float, float]:
     """Plain NCC, as in VIAME: the sub-pixel shift, its score, and the best a template away."""
     first, last = visible_span(target, grid, min(far, near), max(far, near), TEMPLATE_RADIUS)

@@ -34,7 +34,7 @@ _SIDE = 2 * CENSUS_RADIUS + 1
 
 
 @kernel
-def describe(strip: Array) -> tuple[Array, Array]:
+def census(strip: Array) -> tuple[Array, Array]:
     """For each sample away from the rim: which neighbours are brighter, and the slope across."""
     shape = strip.shape[0] - _SIDE + 1, strip.shape[1] - _SIDE + 1
     held = shape[0] + 1, shape[1]  # A spare row, which the last row's last vector runs into.

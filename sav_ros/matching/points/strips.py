@@ -36,7 +36,7 @@ _NUDGE = 1e-3  # Pixels: keeps rounding from scattering a whole coordinate over 
 _KNOT = 8  # The lens is evaluated every so many samples, and interpolated between.
 
 
-class View(NamedTuple):
+class Level(NamedTuple):
     """One camera's grey image, shrunk `scale` times. `rotation` takes (u, v, 1) to its frame."""
 
     image: Array
@@ -59,7 +59,7 @@ class Grid(NamedTuple):
 
 
 @kernel
-def pixel_at(view: View, u: float, v: float) -> tuple[float, float]:
+def pixel_at(view: Level, u: float, v: float) -> tuple[float, float]:
     """The full-size pixel that sees a direction; NaN if the lens does not."""
     r = view.rotation
     x = r[0, 0] * u + r[0, 1] * v + r[0, 2]
@@ -68,7 +68,7 @@ def pixel_at(view: View, u: float, v: float) -> tuple[float, float]:
 
 
 @kernel
-def is_inside(view: View, x: float, y: float, border: float) -> bool:
+def is_inside(view: Level, x: float, y: float, border: float) -> bool:
     """Whether a full-size pixel is at least `border` pixels from the image's outer edge."""
     height, width = view.image.shape
     x, y = x + 0.5, y + 0.5
@@ -78,7 +78,7 @@ def is_inside(view: View, x: float, y: float, border: float) -> bool:
 
 
 @kernel
-def grid_at(view: View, x: float, y: float) -> Grid:
+def grid_at(view: Level, x: float, y: float) -> Grid:
     """The grid centred on a full-size pixel; its steps are NaN if the pixel has no direction."""
     a, b, c = unproject(view.lens, x, y)
     r, h = view.rotation, 1e-6
@@ -100,7 +100,9 @@ def moved(grid: Grid, across: float, down: float) -> Grid:
 
 
 @kernel
-def visible_span(view: View, grid: Grid, low: float, high: float, border: float) -> tuple[int, int]:
+def visible_span(
+    view: Level, grid: Grid, low: float, high: float, border: float
+) -> tuple[int, int]:
     """The first and last whole offsets, in the view's pixels, that cover `low` to `high` steps
     along the curve and land in the image. The last is below the first if none does."""
     step = grid.du * view.scale
@@ -115,13 +117,13 @@ def visible_span(view: View, grid: Grid, low: float, high: float, border: float)
 
 
 @kernel
-def _sees(view: View, grid: Grid, offset: int, border: float) -> bool:
+def _sees(view: Level, grid: Grid, offset: int, border: float) -> bool:
     x, y = pixel_at(view, grid.u + offset * grid.du * view.scale, grid.v)
     return is_inside(view, x, y, border)
 
 
 @kernel
-def cut_strip(view: View, grid: Grid, first: int, last: int, radius: int) -> Array:
+def cut_strip(view: Level, grid: Grid, first: int, last: int, radius: int) -> Array:
     """float32 samples that hold a window of `radius` around each offset from `first` to `last`.
 
     One sample is one of the view's pixels. Edge pixels repeat beyond the image.
