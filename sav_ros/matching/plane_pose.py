@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
 
-from sav_ros.geometry.rectification import Rectifier, rectification
+from sav_ros.geometry.rectification import Optics
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array, checked, to_grey
 from sav_ros.matching.planar import Registration, RegistrationError, register_planar
@@ -14,6 +15,7 @@ from sav_ros.matching.planar.disparity_plane import (
     SHARED_ERROR_PX,
     disparity_plane,
 )
+from sav_ros.matching.rig_health.rawness import rig_of_images
 from sav_ros.matching.warping import corners, homogeneous, mapped
 
 _MIN_DISPARITY_PX = 1.0
@@ -60,18 +62,18 @@ def locate_plane(rig: StereoRig, left: Array, right: Array, reference: Array) ->
     """
     views = to_grey(checked(left, "left")), to_grey(checked(right, "right"))
     reference = checked(reference, "reference")
-    rig = rig.for_size((left.shape[1], left.shape[0]))
-    infos = rectification(rig)
-    left, right = (Rectifier(info)(view) for info, view in zip(infos, views, strict=True))
-    p_left, p_right = (np.reshape(info.p, (3, 4)) for info in infos)
+    rig = rig_of_images(rig.for_size((left.shape[1], left.shape[0])), *views)
+    optics = Optics(rig)
+    left, right = (rectify(view) for rectify, view in zip(optics.rectifiers, views, strict=True))
+    camera = optics.projection
     found = register_planar(reference, left)
-    plane, errors = disparity_plane(left, right, found.moving_points, p_left[0, 2] - p_right[0, 2])
+    plane, errors = disparity_plane(left, right, found.moving_points, camera.infinity_shift)
     if (disparity := (homogeneous(found.moving_points) @ plane).min()) < _MIN_DISPARITY_PX:
         raise RegistrationError(f"the picture is too far for stereo: disparity {disparity:.1f} px")
 
     outline = corners(reference.shape)
     centre = outline.mean(axis=0)
-    evidence = _Evidence(found, centre, p_left[:, :3], p_left[0, 0] * rig.baseline, plane, errors)
+    evidence = _Evidence(found, centre, camera.matrix, camera.fx * rig.baseline, plane, errors)
     placements = evidence.from_stereo()
     if (skew := _skew_deg(placements[0])) > _MAX_SKEW_DEG:
         raise RegistrationError(
@@ -79,9 +81,9 @@ def locate_plane(rig: StereoRig, left: Array, right: Array, reference: Array) ->
             "a face-on view, or the rig is not calibrated"
         )
     placements = evidence.as_rigid(placements[0]) or placements
-    axes, *others = (placement @ np.reshape(infos[0].r, (3, 3)) for placement in placements)
+    axes, *others = (placement @ optics.rotation for placement in placements)
     rotation = _rotation(axes)
-    turns = [cv2.Rodrigues(rotation.T @ _rotation(other))[0] for other in others]
+    turns = Rotation.from_matrix([rotation.T @ _rotation(other) for other in others]).magnitude()
     corners_xyz = homogeneous(outline - centre) @ axes
     width, height = np.linalg.norm(axes[:2], axis=1) * reference.shape[1::-1]
     return PlanePose(
@@ -127,22 +129,19 @@ class _Evidence:
         rotation, pitch = _rotation(start), np.linalg.norm(start[:2], axis=1).mean()
 
         def placed(state: Array) -> Array:
-            turned = rotation @ cv2.Rodrigues(state[:3])[0]
+            turned = rotation @ Rotation.from_rotvec(state[:3]).as_matrix()
             return np.vstack([pitch * np.exp(state[3]) * turned.T[:2], start[2] + state[4:]])
 
         scatter = self.found.residual_px / np.sqrt(2)
         noise = max(scatter, SHARED_ERROR_PX) * np.sqrt(PATCHES_PER_ERROR)
-        state, nudge = np.zeros(7), 1e-6
-        for _ in range(6):
-            misfit = self._misfit(placed(state), noise)
-            nudged = [self._misfit(placed(near), noise) for near in state + nudge * np.eye(7)]
-            u, strengths, directions = np.linalg.svd((nudged - misfit).T / nudge, False)
-            errors = directions / strengths[:, None]
-            state = state - misfit @ u @ errors
+        fit = least_squares(
+            lambda state: self._misfit(placed(state), noise), np.zeros(7), method="lm"
+        )
         unavoidable = self.found.inliers * (self.found.residual_px / noise) ** 2
-        if not np.sum(self._misfit(placed(state), noise) ** 2) - unavoidable < _MAX_CHI_SQUARE:
+        if not 2 * fit.cost - unavoidable < _MAX_CHI_SQUARE:
             return None
-        return [placed(near) for near in (state, *(state + errors))]
+        _, strengths, directions = np.linalg.svd(fit.jac, False)
+        return [placed(near) for near in (fit.x, *(fit.x + directions / strengths[:, None]))]
 
     def _misfit(self, placement: Array, noise: float) -> Array:
         """How far a placement is from each left pixel and from the plane, in standard errors."""

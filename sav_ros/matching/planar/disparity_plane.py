@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.optimize import least_squares
 
 from sav_ros.images import Array
 from sav_ros.matching.patches import aligned, contrast_normalised, row_correlations
@@ -39,15 +40,23 @@ def disparity_plane(
         kept = (correlation > _MIN_CORRELATION) & inside(found, right.shape, _PATCH // 2)
         _require(int(kept.sum()), len(points))
         design, found = homogeneous(points[kept]), found[kept]
-        for _ in range(5):
-            miss = np.abs(found - design @ affine.T).max(axis=1)
-            weighted = design.T / (1 + (miss / (2 * np.median(miss) + 0.01)) ** 2)
-            affine = np.linalg.lstsq(weighted @ design, weighted @ found, None)[0].T
+        affine = np.array([_robust_row(design, found[:, k], affine[k]) for k in range(2)])
     noise = 1.48 * np.median(np.abs(found[:, 0] - design @ affine[0]))
     variance = PATCHES_PER_ERROR * noise**2 + len(design) * SHARED_ERROR_PX**2
     _, spreads, directions = np.linalg.svd(design, False)
     deviations = np.sqrt(variance) * directions / spreads[:, None]
     return (1, 0, -infinity_shift) - affine[0], deviations
+
+
+def _robust_row(design: Array, values: Array, start: Array) -> Array:
+    """The linear fit, with a Cauchy loss whose scale follows the scatter."""
+    for _ in range(2):
+        scale = 3 * np.median(np.abs(design @ start - values)) + 0.01
+        options = {"x_scale": "jac", "loss": "cauchy", "f_scale": scale, "ftol": 1e-4}
+        start = least_squares(
+            lambda row: design @ row - values, start, lambda _: design.copy(), **options
+        ).x
+    return start
 
 
 def _rough_affine(left: Array, right: Array, points: Array, infinity_shift: float) -> Array:

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.optimize import least_squares
 
 from sav_ros.images import Array
 from sav_ros.matching.warping import facing, homogeneous, jacobian, mapped
@@ -40,8 +41,26 @@ def plausible(matrix: Array, point: Array) -> bool:
 
 def polished(matrix: Array, source: Array, target: Array) -> Array:
     """Refit to nearly right matches, with a Cauchy loss whose scale follows their scatter."""
-    for _ in range(8):
-        matrix = matrix + _step(*_linearised(matrix, source, target)).reshape(3, 3)
+    # The entry that weighs most in the third term stays as it is, which fixes the overall scale.
+    free = np.arange(9) != 6 + np.abs(homogeneous(source) * matrix[2]).sum(axis=0).argmax()
+
+    def filled(entries: Array) -> Array:
+        whole = matrix.flatten()
+        whole[free] = entries
+        return whole.reshape(3, 3)
+
+    for _ in range(2):  # The scatter is known better once the fit is.
+        matrix = filled(
+            least_squares(
+                lambda entries: _misses(filled(entries), source, target).ravel(),
+                matrix.ravel()[free],
+                lambda entries: _slopes(filled(entries), source).reshape(-1, 9)[:, free],
+                x_scale="jac",
+                ftol=1e-4,
+                loss=_cauchy_of_distance,
+                f_scale=_cauchy_scale(_misses(matrix, source, target)),
+            ).x
+        )
     return matrix
 
 
@@ -51,10 +70,17 @@ def standard_error(matrix: Array, source: Array, target: Array, points: Array) -
     Neighbouring matches err alike (lens distortion, a bent sheet), so the matches count as
     3 x 3 independent regions, each left out in turn, and not as N independent points.
     """
-    slopes, residuals, weights = _linearised(matrix, source, target)
+    slopes, misses = _slopes(matrix, source), _misses(matrix, source, target)
+    weights = 1 / np.hypot(1, np.linalg.norm(misses, axis=1, keepdims=True) / _cauchy_scale(misses))
+    sizes = np.linalg.norm(slopes, axis=(0, 1))
+    rows, sides = weights[..., None] * slopes / sizes, weights * misses
     cell = (3 * (source - source.min(axis=0)) / (np.ptp(source, axis=0) + 1)).astype(int)
     region = cell @ (1, 3)
-    steps = [_step(slopes, residuals, weights * (region != k)) for k in np.unique(region)]
+    steps = [
+        np.linalg.lstsq(rows[region != k].reshape(-1, 9), sides[region != k].ravel(), 1e-6)[0]
+        / sizes
+        for k in np.unique(region)
+    ]
     moves = _slopes(matrix, points) @ np.transpose(steps)
     return float(np.sqrt((len(steps) - 1) * moves.var(axis=2).sum(axis=1)).mean())
 
@@ -69,18 +95,15 @@ def _slopes(matrix: Array, points: Array) -> Array:
     return slopes
 
 
-def _linearised(matrix: Array, source: Array, target: Array) -> tuple[Array, Array, Array]:
-    residuals = np.nan_to_num(target - mapped(matrix, source), nan=1e6)
-    distance = np.linalg.norm(residuals, axis=1)
-    scale = max(_CAUCHY_WIDTH * float(np.median(distance)), 0.05)
-    return _slopes(matrix, source), residuals, 1 / (1 + (distance / scale) ** 2)
+def _misses(matrix: Array, source: Array, target: Array) -> Array:
+    return np.nan_to_num(mapped(matrix, source) - target, nan=1e6)
 
 
-def _step(slopes: Array, residuals: Array, weights: Array) -> Array:
-    """The Gauss-Newton change of the 9 entries; the shortest, since their overall scale is free."""
-    rows = slopes.reshape(-1, 9)
-    weighted = rows.T * np.repeat(weights, 2)
-    normal = weighted @ rows
-    balance = np.outer(*[1 / np.sqrt(normal.diagonal() + 1e-12)] * 2)
-    inverse = np.linalg.pinv(normal * balance, 1e-12, hermitian=True) * balance
-    return inverse @ (weighted @ residuals.ravel())
+def _cauchy_scale(misses: Array) -> float:
+    return max(_CAUCHY_WIDTH * float(np.median(np.linalg.norm(misses, axis=1))), 0.05)
+
+
+def _cauchy_of_distance(squares: Array) -> Array:
+    """A loss and its two derivatives, for SciPy, whose own would judge a match's x and y apart."""
+    distances = np.repeat(squares[0::2] + squares[1::2], 2)
+    return np.array([np.log1p(distances) / 2, 1 / (1 + distances), np.zeros_like(distances)])
