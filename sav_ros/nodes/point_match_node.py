@@ -1,6 +1,7 @@
 """`point_match_node`: services that match, triangulate and measure points, and find pictures."""
 
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -24,6 +25,7 @@ from sav_ros.nodes.markers import markers_of
 from sav_ros.nodes.parameters import Parameters
 from sav_ros.nodes.process import every, run_node
 from sav_ros.nodes.settings import InputSettings, PointNodeSettings
+from sav_ros.nodes.subscription import SILENCE_SECONDS
 from sav_ros.pipeline.capture import Calibrator, Capture
 from sav_ros.pipeline.decoding import image_of, nanoseconds, stamp_of
 from sav_ros.pipeline.held_pair import HeldPair
@@ -86,7 +88,7 @@ class PointMatchNode(Node):
     def _pair(self, frame: Any) -> HeldPair:
         left, right = frame.left_image, frame.right_image
         if left.data or right.data:
-            whole = self._options.settings.images == "side_by_side"
+            whole = self._options.settings.side_by_side
             if not left.data or bool(right.data) == whole:
                 wanted = "left_image alone" if whole else "both left_image and right_image"
                 raise InputError(f"a request that carries its images needs {wanted}")
@@ -95,10 +97,24 @@ class PointMatchNode(Node):
             reason = self._camera.problem() or "none has come yet, or history_frames is 0"
             raise InputError(f"no frame is held: {reason}")
         else:
-            capture = self._history.at(nanoseconds(frame.stamp))
+            capture = (
+                self._history.at(stamp) if (stamp := nanoseconds(frame.stamp)) else self._latest()
+            )
         if self._held is None or self._held.capture is not capture:
             self._held = HeldPair(capture, self._calibrator, own_frame=True)
         return self._held
+
+    def _latest(self) -> Capture:
+        """The caller takes it for the present, so it must not outlast the camera."""
+        capture = self._history.at(0)
+        if (age := time.monotonic() - capture.arrival) > SILENCE_SECONDS:
+            seconds, rest = divmod(capture.stamp, 10**9)
+            reason = self._camera.problem() or "none has followed"
+            raise InputError(
+                f"the latest pair is {age:.1f} s old: {reason}. "
+                f"To use it all the same, give its stamp, {seconds}.{rest:09d}"
+            )
+        return capture
 
     @property
     def _rules(self) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from math import inf
 from typing import Any
 
-import cv2
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion
+from scipy.spatial.transform import Rotation
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array
@@ -53,10 +53,8 @@ def to_points(points: Array) -> list[Any]:
 
 def to_pose(rotation: Array, position: Array) -> Any:
     """From a 3 x 3 rotation and a position."""
-    vector = cv2.Rodrigues(rotation)[0].ravel()
-    angle = np.linalg.norm(vector)
-    x, y, z = (vector * np.sinc(angle / (2 * np.pi)) / 2).tolist()
-    orientation = Quaternion(x=x, y=y, z=z, w=float(np.cos(angle / 2)))
+    x, y, z, w = Rotation.from_matrix(rotation).as_quat().tolist()
+    orientation = Quaternion(x=x, y=y, z=z, w=w)
     return Pose(position=to_points(position[None])[0], orientation=orientation)
 
 

@@ -11,7 +11,6 @@ from sav_ros.msg import FrameChoice, Pixel, SearchRange, Segment
 from sav_ros.srv import MatchPoints, Measure, RegisterPlanar, Triangulate
 from visualization_msgs.msg import MarkerArray
 
-from sav_ros.geometry.rectification import rectification
 from sav_ros.pipeline.decoding import stamp_of
 from sav_ros.pipeline.sensor_messages import SensorMessages
 
@@ -57,6 +56,15 @@ def test_a_stamp_that_is_not_held_is_an_error(robot):
     assert not answer.matches
 
 
+def test_the_latest_pair_does_not_outlast_the_camera(robot):
+    last = held(robot)
+    robot.until(lambda: not match(robot).success)
+    assert "s old" in match(robot).message
+    assert match(robot, frame=last).matches[0].position.z == pytest.approx(DEPTH, rel=0.01)
+    held(robot)
+    assert match(robot).success
+
+
 def test_a_request_carries_its_own_images(robot):
     held(robot)
     own = robot.frame(wall(3 * SHIFT))
@@ -90,7 +98,7 @@ def test_every_service_gives_the_true_z_where_the_two_cx_differ(robot):
     ],
 )
 def test_a_bad_request_is_explained(robot, fields, complaint):
-    answer = match(robot, **fields)
+    answer = match(robot, frame=held(robot), **fields)
     assert not answer.success
     assert complaint in answer.message
 
@@ -98,7 +106,7 @@ def test_a_bad_request_is_explained(robot, fields, complaint):
 def test_a_poster_is_located(robot):
     rig, picture, rotation, position = stereo_rig(), poster(3), turn(10, -25, 5), [0.1, 0, 1.2]
     views = stereo_photographs(rig, picture, 0.6, rotation, np.array(position))
-    held(robot, views, rectification(rig))
+    held(robot, views, rig.camera_infos())
     make = SensorMessages(LIBRARY)
     answer = robot.call(
         RegisterPlanar, "register_planar", reference=make.image(make.header(0, ""), picture)
