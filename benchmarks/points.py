@@ -1,6 +1,7 @@
 """Time and memory of point matching: python benchmarks/points.py --help."""
 
 import resource
+import sys
 import tempfile
 import timeit
 from collections.abc import Callable
@@ -17,6 +18,9 @@ from skimage.data import stereo_motorcycle
 from sav_ros import StereoRig, match_points
 from sav_ros.images import to_grey
 from sav_ros.matching.points.graph import export_epipolar
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+import fences
 
 K = np.array([[995.0, 0, 370], [0, 995, 250], [0, 0, 1]])
 BASELINE, DISPARITIES = 0.193, (2, 300)
@@ -48,10 +52,25 @@ def measured(method: Path | str, count: int) -> str:
     return f"{1000 * seconds:9.2f} ms {peak:6.0f} MiB"
 
 
+def on_fences(kind: str) -> str:
+    """25 clicks on the bars of each of 40 rendered fences."""
+    errors = []
+    for seed in range(200, 240):
+        left, right, clicks, disparity = fences.fence(kind, seed, 25)
+        found = match_points(fences.RIG, left, right, clicks)
+        shifts = clicks[:, 0] - found.right_points[:, 0]
+        errors += list(np.where(found.accepted, np.abs(shifts - disparity), np.nan))
+    return (
+        f"accepted {np.isfinite(errors).mean():6.1%}, and wrong {np.greater(errors, 3).mean():5.1%}"
+    )
+
+
 @click.command()
 @click.option("--peer", type=click.Path(exists=True, path_type=Path), help="VIAME's graph.")
 def main(peer: Path | None) -> None:
     """Each figure comes from a fresh process. The peer is spared 1,000 points, for its memory."""
+    for kind in fences.KINDS:
+        click.echo(f"{kind:12}{on_fences(kind)}")
     with tempfile.TemporaryDirectory() as folder:
         export_epipolar(ours := Path(folder) / "ours.onnx")
         methods = {"library": "checked", "rule=viame": "viame", "our graph": ours}

@@ -24,6 +24,16 @@ def make_rig(size=(480, 360), baseline=0.12, toe_in=0, distortion=(), model="plu
     )
 
 
+RIGS = {
+    "rectified": make_rig(),
+    "pinhole": make_rig(toe_in=6, distortion=(-0.2, 0.05, 0.001, -0.002)),
+    "rational": make_rig(
+        toe_in=3, distortion=(0.3, 0.02, 0, 0, 0, 0.5, 0.05, 0), model="rational_polynomial"
+    ),
+    "fisheye": make_rig(toe_in=3, distortion=(0.03, -0.01, 0, 0), model="equidistant", fov=110),
+}  # fmt: skip
+
+
 def underwater_rig(width=3840):
     """Wide and toed in: a fish at 2 m shifts by a third of the image."""
     return make_rig((width, width * 9 // 16), 0.8, 16, (-0.12, 0.05, 0.001, -0.001), fov=70)
