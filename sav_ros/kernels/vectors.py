@@ -22,6 +22,8 @@ from sav_ros.kernels.compiling import inline
 
 Vec = Any
 """How kernels annotate a vector."""
+Scalar = Any
+"""And a number whose exact type matters, such as a float32."""
 
 _I32 = ir.IntType(32)
 _intrinsic: Any = intrinsic(prefer_literal=True)
@@ -94,6 +96,17 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def item(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, without the cost of allowing for a negative index."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        target = context.get_value_type(array.dtype)
+        return builder.load(_address(context, builder, array, args[0], args[1], target))
+
+    return array.dtype(array, types.intp), build
+
+
+@_intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write the vector's bytes from `array[index]` on."""
 
@@ -111,8 +124,15 @@ def gather(_: Any, array: Any, indices: Any, dtype: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
         result = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        # Loading the indices back from memory is quicker than taking them out of their register,
+        # which LLVM would do if the empty assembly did not hide what the memory holds.
+        held = cgutils.alloca_once(builder, args[1].type)
+        builder.store(args[1], held)
+        hide = ir.FunctionType(held.type, [held.type])
+        held = builder.asm(hide, "", "=r,0", [held], side_effect=False)
+        held = builder.bitcast(held, args[1].type.element.as_pointer())
         for lane in map(_I32, range(vector.lanes)):
-            index = builder.extract_element(args[1], lane)
+            index = builder.load(builder.gep(held, [lane]))
             address = _address(context, builder, array, args[0], index, result.type.element)
             result = builder.insert_element(result, builder.load(address, align=1), lane)
         return result
@@ -185,6 +205,20 @@ def interleave(_: Any, a: Any, b: Any) -> Any:
     """a0, b0, a1, b1, ...: twice the lanes."""
     result = _Vector(a.dtype, 2 * a.lanes)
     return result(a, b), lambda _, builder, __, args: _zip(builder, args[0], args[1], 0, a.lanes)
+
+
+@_intrinsic
+def widened(_: Any, triples: Any) -> Any:
+    """Each three bytes as a uint32, whose high byte is 0."""
+    count = triples.lanes // 3
+    order = [3 * i + j if j < 3 else triples.lanes for i in range(count) for j in range(4)]
+    result = _Vector(types.uint32, count)
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        spread = _shuffle(builder, args[0], ir.Constant(args[0].type, None), order)
+        return builder.bitcast(spread, context.get_value_type(result))
+
+    return result(triples), build
 
 
 @_intrinsic
