@@ -54,7 +54,7 @@ def milliseconds(clip: DemoClip, size: tuple[int, int], threads: int) -> dict[st
 
 
 def bad2(folders: tuple[Path, ...]) -> dict[str, float]:
-    """The mean over single pairs. OpenCV's get a left border, so that they match there too."""
+    """The mean over single pairs."""
     found: dict[str, list[float]] = {name: [] for name in NAMES}
     for folder in folders:
         with open_recording([folder], RecordingSettings()) as recording:
@@ -62,15 +62,8 @@ def bad2(folders: tuple[Path, ...]) -> dict[str, float]:
             views, truth = sample.capture.images(), sample.maps[TRUTH]().values
         limit = int(np.ceil(np.nanpercentile(truth, 99.9) / 64) * 64)
         for name in NAMES:
-            matcher = StereoMatcher(**METHODS[name], max_disparity=limit)
-            border = limit * (matcher.settings.model == "sgbm")
-            padded = (cv2.copyMakeBorder(x, 0, 0, border, 0, cv2.BORDER_REPLICATE) for x in views)
-            result = matcher.process(*padded)
-            disparity, valid = result.disparity[:, border:], result.valid[:, border:]
-            estimate = Estimate(disparity, valid)
-            if border:
-                valid = valid & (disparity > 0) & (disparity <= np.arange(valid.shape[1]))
-                estimate = Estimate.filled(np.where(valid, disparity, np.nan))
+            result = StereoMatcher(**METHODS[name], max_disparity=limit).process(*views)
+            estimate = Estimate(result.disparity, result.valid)
             found[name].append(errors(estimate, truth)["bad2"])
     return {name: float(np.mean(each)) for name, each in found.items()}
 

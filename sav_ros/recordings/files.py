@@ -188,10 +188,3 @@ def write_whole(path: Path, *parts: Any) -> None:
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
-
-
-def check_unused(overwrite: bool, *paths: Path | None) -> None:
-    """Refuse to replace a file unless the user has asked for that."""
-    for path in filter(None, paths):
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists; choose another name, or pass --overwrite")

@@ -12,9 +12,9 @@ import onnxruntime
 
 
 def open_session(
-    graph: bytes | str | Path, threads: int, providers: Sequence[str] = ("CPUExecutionProvider",)
+    graph: bytes | str | Path, threads: int, providers: Sequence[Any] = ("CPUExecutionProvider",)
 ) -> Any:
-    """An `InferenceSession` of a serialised graph or its file."""
+    """An `InferenceSession` of a serialised graph or its file. Providers may carry options."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Its plan for the second frame on would be a second copy of the working memory.

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from sav_ros.errors import InputError
 from sav_ros.images import size_text
 from sav_ros.pipeline.preparation import LONG_GAP
+from sav_ros.recordings.bags.parts import storage_files
 from sav_ros.recordings.folders import FolderRecording
 from sav_ros.recordings.recording import TRUTH
 from sav_ros.recordings.settings import RecordingSettings
@@ -20,6 +21,8 @@ class FolderClips:
     """Any layout that `sav eval` reads truth from. `size` is the crop's width and height."""
 
     def __init__(self, folder: Path, size: tuple[int, int]) -> None:
+        if storage_files(folder):
+            raise InputError(f"{folder} is a bag; training needs a folder with truth in disp/")
         self._recording, self._size = FolderRecording([folder], RecordingSettings()), size
         self._starts = [i for i, files in enumerate(self._recording.files) if files.truth]
         if not self._starts:

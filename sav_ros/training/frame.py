@@ -20,6 +20,8 @@ class Frame:
     """bool H x W: no match can be found here, so the right confidence is 0."""
     search: tuple[int, int]
     """The range to search, in pixels."""
+    stakes: Array | float = 1.0
+    """H x W: how many times worse than usual it is to trust an error here."""
 
 
 Clips = Callable[[Generator, int], Iterator[Frame]]

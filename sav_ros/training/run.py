@@ -13,7 +13,7 @@ from numpy.random import Generator
 from torch import distributed
 
 from sav_ros.errors import InputError, SettingsError
-from sav_ros.recordings.files import check_unused
+from sav_ros.recordings.files import Output, claimed
 from sav_ros.stereo.devices import torch_device
 from sav_ros.stereo.paper.checkpoint import checkpoint_of, load_network, load_prior
 from sav_ros.stereo.paper.network import StereoAnyVideo
@@ -46,12 +46,16 @@ def run(settings: TrainingSettings, folder: Path) -> list[float]:
     rng = np.random.default_rng([settings.seed, rank(), resumed["step"] if resumed else 0])
     course: Course
     if settings.model == "stream":
-        course = StreamCourse(_stream_network(settings), settings, _clips(settings), rng, device)
+        course = StreamCourse(
+            _stream_network(settings, resumed), settings, _clips(settings), rng, device
+        )
     else:
         network = _paper_network(settings, resumed)
         course = PaperCourse(network, settings.batch, _clips(settings), rng, device)
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
+        if rank() == 0:
+            stack.enter_context(claimed(checkpoint))
         if "RANK" in os.environ:
             distributed.init_process_group("nccl" if on_gpu else "gloo")
             stack.callback(distributed.destroy_process_group)
@@ -60,13 +64,14 @@ def run(settings: TrainingSettings, folder: Path) -> list[float]:
 
 def export(source: Path, folder: Path, overwrite: bool) -> Path:
     """Write the file that `weights=` takes, from a run's folder or checkpoint. Returns its path."""
-    state = read_checkpoint(source / CHECKPOINT if source.is_dir() else source)
+    checkpoint = source / CHECKPOINT if source.is_dir() else source
+    state = read_checkpoint(checkpoint)
     path = folder / ("stream.npz" if state["model"] == "stream" else "paper.pth")
-    check_unused(overwrite, path)
-    if state["model"] == "stream":
-        export_stream(state["average"]).save(path)
-    else:
-        torch.save(checkpoint_of(_stored_paper_network(state)), path)
+    with Output(path, inputs=[checkpoint], overwrite=overwrite) as output:
+        if state["model"] == "stream":
+            export_stream(state["average"]).save(output.draft(path))
+        else:
+            torch.save(checkpoint_of(_stored_paper_network(state)), output.draft(path))
     return path
 
 
@@ -82,7 +87,9 @@ def _clips(settings: TrainingSettings) -> Clips:
     return clips
 
 
-def _stream_network(settings: TrainingSettings) -> StreamNetwork:
+def _stream_network(settings: TrainingSettings, resumed: dict[str, Any] | None) -> StreamNetwork:
+    if resumed:
+        return StreamNetwork.holding(resumed["network"])
     if not settings.start:
         return StreamNetwork()
     path = SHIPPED if settings.start == "shipped" else settings.start

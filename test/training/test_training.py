@@ -89,5 +89,8 @@ def test_bad_requests_are_explained(tmp_path):
     assert "no smaller than" in refusal(
         "train", tmp_path, "--data", write_folder(tmp_path / "b", 1)
     )
+    (tmp_path / "bag").mkdir()
+    (tmp_path / "bag/a.mcap").touch()
+    assert "is a bag" in refusal("train", tmp_path, "--data", tmp_path / "bag")
     torch.save({"weights": 1}, tmp_path / "checkpoint.pt")
     assert "not a checkpoint" in refusal("train", tmp_path)

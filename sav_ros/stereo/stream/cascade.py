@@ -1,137 +1,220 @@
 """Everything that the stream model does around its network, for inference and training alike."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from math import ceil
 
 import cv2
 import numpy as np
 
 from sav_ros.images import Array, to_grey
 from sav_ros.kernels.workers import Workers
-from sav_ros.stereo.holes import fill_rows
-from sav_ros.stereo.stream import choice, evidence, layout
-from sav_ros.stereo.stream.evidence import COLOUR, MATCH, PAST, RIGHT_COLOUR
-from sav_ros.stereo.stream.layout import COARSE, FAR, NEAR, PREVIOUS, SMOOTH, STAGES, WINNER
-from sav_ros.stereo.stream.memory import Memory
-from sav_ros.stereo.stream.scratch import Scratch
+from sav_ros.stereo.stream import choice, first_match, layout, parts
+from sav_ros.stereo.stream.cells import CELLS
+from sav_ros.stereo.stream.evidence import COLOUR, MATCH, PAST, RIGHT_COLOUR, Inputs, write_evidence
+from sav_ros.stereo.stream.layout import COARSE, FAR, PREVIOUS, SMOOTH, Stage
+from sav_ros.stereo.stream.memory import Maps, Memory
+from sav_ros.stereo.stream.parts import Part
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
-from sav_ros.stereo.stream.view import View, halved
+from sav_ros.stereo.stream.survey import survey
+from sav_ros.stereo.stream.view import View, halve_words
 
 MULTIPLE = 32
 LEAST_SIDE = 128
+REFINED = 1 / 4
+"""The share of the image that the last stage refines in training."""
 _SPECKLE_CELLS, _SPECKLE_STEP = 30, 20
 # Memory is outdated once it fits the first match this many times worse than it did a frame ago, as
-# when the camera rushes forwards. On rendered clips, it then adds more error than it removes.
-_OUTDATED, _NOISE = 1.4, 0.02
+# when the motion was misjudged. It would then add more error than it removes.
+_OUTDATED, _NOISE = 1.6, 0.1
+_PART_CELLS = 20_000
+"""The most that one thread takes through a network at once, which bounds its memory."""
+_FIRST_MATCH_CELLS = 60_000
 
 
 class Level:
     """The maps of one stage, in its own cells. Disparities are always in full-size pixels."""
 
-    def __init__(self, stage: layout.Stage, height: int, width: int) -> None:
+    def __init__(self, stage: Stage, height: int, width: int, passed: int) -> None:
         self.stage = stage
-        self.taps = np.array(stage.taps)
         shape = height // stage.stride, width // stage.stride
-        self.sources = np.zeros((layout.SOURCES, *shape), np.float32)
+        sources = layout.FAR_PLANE if stage.stride == 8 else PREVIOUS
+        self.sources = np.zeros((sources + 1, *shape), np.float32)
         self.context = np.zeros((4, *shape, 4), np.uint8)
         self.disparity = np.empty(shape, np.float32)
+        self.features = np.empty((*shape, passed), np.uint8)
+        """What it passes to the next stage."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """One part of a stage, ready for the network."""
+
+    part: Part
+    evidence: Array
+    """uint8, the part's shape x channels."""
+    candidates: Array
+    """float32, K x cells."""
 
 
 class Cascade:
     """One stream of one size, both sides multiples of `MULTIPLE` and at least `LEAST_SIDE`.
 
-    For each frame: `begin`, then `ask` and `answer` for each stage in turn. The result is then in
-    `disparity` (float32) and `confidence` (uint8) until the next frame.
+    For each frame: `begin`; for each stage, `ask` and `answer` for each of its `parts`, on any
+    threads; then `finish`. The result is in `maps` until the next frame.
+
+    The last stage refines only the share `refined` of the image, where it is needed most.
     """
 
-    def __init__(self, height: int, width: int, workers: Workers) -> None:
-        self.levels = [Level(stage, height, width) for stage in STAGES]
+    def __init__(
+        self, height: int, width: int, stages: Sequence[Stage], refined: float, workers: Workers
+    ) -> None:
+        passed = [stage.carried for stage in stages[1:]] + [0]
+        self.levels = [Level(s, height, width, n) for s, n in zip(stages, passed, strict=True)]
         self.memory = Memory(height, width)
-        self.disparity = np.empty((height, width), np.float32)
-        self.confidence = np.empty((height, width), np.uint8)
-        self.candidates: Array
-        """Those of the stage last asked for, K x h x w."""
-        self._workers, self._scratch = workers, Scratch()
+        self.maps = Maps.blank(height, width)._replace(features=self.levels[0].features)
+        self._refined, self._workers = refined if layout.can_skip(stages) else 1, workers
+        self._survey = np.zeros((layout.SURVEY, height // 8, width // 8), np.uint8)
+        self._smooth_logits = np.zeros((height // 2, width // 2), np.uint8)
+        self._need = np.zeros((height // 2 // parts.TILE_ROWS, width // 2 // CELLS), np.float32)
         self._match: SemiGlobalMatch
-        self._state: Array
         self._last_misfit = 0.0
 
     def search(self, low: float, high: float) -> None:
         """Set the range of disparities, in pixels."""
         first = int(np.floor(low / 2))
-        height, width = self.disparity.shape
+        height, width = self.maps.disparity.shape
         self._match = SemiGlobalMatch(height, width, first, int(np.ceil(high / 2)) - first)
 
     def begin(self, left: Array, right: Array) -> None:
-        """Make the first match and recall the last frame."""
-        each, finest = self._workers.each, self.levels[-1]
+        """Make the first match, survey it, and recall the last frame."""
+        each = self._workers.each
         if left.ndim != right.ndim:  # Colours are compared, so both views must have them.
             left, right = to_grey(left), to_grey(right)
         self._left, self._right = each(partial(View.of, left), partial(View.of, right))
-        self._match.run(self._left, self._right, self._workers, self._scratch)
-        each(partial(self._recall, finest), partial(self._clean, finest))
-        if self.memory.usable:
-            cv2.copyTo(finest.sources[FAR], self.memory.lost, finest.sources[PREVIOUS])
-            if self._misfit(finest.sources[PREVIOUS]) > _OUTDATED * self._last_misfit + _NOISE:
-                self.memory.drop(finest.context[PAST])
-        for fine, coarse in pairwise(reversed(self.levels)):
-            choice.pool(fine.sources[FAR:], coarse.sources[FAR:], coarse.stage.window)
-            stacked = fine.context.reshape(-1, *fine.context.shape[2:])
-            coarse.context = halved(stacked).reshape(coarse.context.shape)
-        self.levels[0].sources[[SMOOTH, COARSE]] = self.levels[0].sources[FAR]
-        self._carried = self.memory.features
+        each(self._track, *self._match.begin(self._left, self._right))
+        self._matched = np.empty_like(self._match.winner)
+        rows = len(self._matched)
+        bands = parts.bands(rows, CELLS, _pairs(self._matched.size / _FIRST_MATCH_CELLS), 0)
+        each(*(partial(self._first_match, band.top, band.top + len(band.kept)) for band in bands))
+        each(self._recall, self._look_around)
 
-    def ask(self, index: int) -> Array:
-        """The input of a stage: uint8, h x w x channels. The next `ask` overwrites it."""
+    def parts(self, index: int, whole: bool = False) -> list[Part]:
+        """Divide a stage, unless it is wanted `whole`. The first sees too far to be divided."""
+        level = self.levels[index]
+        height, width = level.disparity.shape
+        share = self._refined if level is self.levels[-1] else 1
+        count = 1 if whole or not index else _pairs(share * height * width / _PART_CELLS)
+        if share < 1:
+            return parts.mosaics(self._need, share, count)
+        return parts.bands(height, width, count, level.stage.overlap)
+
+    def ask(self, index: int, part: Part) -> Question:
+        """The input of a stage. The first stage's is written on all threads."""
         level, match, left, right = self.levels[index], self._match, self._left, self._right
-        shape = level.disparity.shape
-        self.candidates, out = self._scratch.lend(
-            ((len(level.taps), *shape), np.float32), ((*shape, level.stage.channels), np.uint8)
-        )
-        self._workers.split(
-            evidence.describe, len(out), level.stage.stride, level.taps,
-            self.memory.usable, match.first, match.count, level.sources,
-            level.context.view(np.uint32), self._carried, match.volume, left.census, right.census,
-            left.detail, right.detail, self.candidates, out,
+        stage, cells = level.stage, part.shape[0] * part.shape[1]
+        carried = self.levels[index - 1].features if index else self.memory.carried.features
+        details = [(v.quarter_detail, v.half_detail, v.detail)[index] for v in (left, right)]
+        inputs = Inputs(
+            stage.stride, stage.table, stage.context, stage.unread, self.memory.usable,
+            level.sources, level.context.view(np.uint32), carried, self._survey,
+            match.first, match.count, match.volume, match.winner,
+            left.census, right.census, *details,
         )  # fmt: skip
-        return out
+        candidates = np.empty((len(stage.taps), cells), np.float32)
+        evidence = np.empty((cells, stage.channels), np.uint8)
+        job = len(part.slots), part.top, part.slots, inputs, candidates, evidence
+        if index:
+            write_evidence(0, *job)
+        else:
+            self._workers.split(write_evidence, *job)
+        return Question(part, evidence.reshape(*part.shape, -1), candidates)
 
-    def answer(self, index: int, scores: Array, features: Array | None = None) -> None:
-        """Take a stage's outputs, both uint8 and h x w x channels. The last has no features."""
-        level, memory, rows = self.levels[index], self.memory, len(scores)
-        chosen = scores, self.candidates, level.stage.window, level.stage.reach, level.disparity
+    def answer(
+        self, index: int, question: Question, scores: Array, features: Array | None = None
+    ) -> Array:
+        """Take a part's outputs, uint8 of its shape x channels. Returns its cells' disparities."""
+        level, part, memory = self.levels[index], question.part, self.memory
+        chosen = np.empty(part.shape, np.float32)
+        choice.choose(scores, question.candidates, level.stage.window, level.stage.reach, chosen)
+        start, stop = part.kept.start, part.kept.stop
+        rows = np.s_[part.top + start : part.top + stop]
         if features is None:
-            self._workers.split(choice.choose, rows, *chosen)
-            known = scores, level.disparity, memory.disparity, memory.usable
-            self._workers.split(choice.upsample, rows, *known, self.disparity, self.confidence)
-            memory.keep(self._left, self.disparity, self.confidence, self._state)
-            self._last_misfit = self._misfit(level.disparity)
-            return
-        choice.choose(0, rows, *chosen)
-        sources = self.levels[index + 1].sources
-        for source, method in (SMOOTH, cv2.INTER_LINEAR), (COARSE, cv2.INTER_NEAREST):
-            cv2.resize(level.disparity, sources.shape[:0:-1], sources[source], interpolation=method)
-        self._carried = features
-        if index == 0:
-            self._state = features
+            half = np.empty((len(part.slots), level.disparity.shape[1]), np.float32)
+            choice.scatter(part.top, part.slots, chosen, level.sources, half)
+            choice.upsample(
+                start, stop, part.top, part.slots, scores, half, self._smooth_logits,
+                memory.usable, memory.carried, self.maps,
+            )  # fmt: skip
+            level.disparity[rows] = half[start:stop]
+            return chosen
+        level.disparity[rows], level.features[rows] = chosen[start:stop], features[start:stop]
+        finer, finer_rows = self.levels[index + 1], np.s_[2 * rows.start : 2 * rows.stop]
+        choice.enlarge(start, stop, part.top, chosen, finer.sources)
+        if finer is self.levels[-1]:
+            pairs = scores[start:stop].view(np.uint16)[..., layout.SMOOTH_CONFIDENCE // 2 :]
+            for low in range(2):
+                self._smooth_logits[low::2].view(np.uint16)[rows] = pairs[..., low]
+            parts.tile_need(
+                finer_rows.start, finer_rows.stop, finer.sources, self._matched, self._need
+            )
+        return chosen
 
-    def _misfit(self, estimate: Array) -> float:
-        """A half-size map's mean distance from the checked first match, counted up to 2 pixels."""
-        match, rows = self._match, np.s_[::4]
-        gaps = np.minimum(cv2.absdiff(estimate[rows], match.winner[rows]), 2)
-        return cv2.mean(gaps, (match.checked[rows] != REJECTED).view(np.uint8))[0]
+    def finish(self) -> None:
+        """Remember this frame."""
+        self.memory.keep(self._left, self._matched, self.maps)
+        self._last_misfit = first_match.misfit(self.levels[-1].disparity, self._matched)
 
-    def _recall(self, level: Level) -> None:
-        self.memory.recall(self._left, level.context[PAST])
-        if self.memory.usable:
-            choice.pool(self.memory.disparity, level.sources[PREVIOUS], level.stage.window)
+    def _first_match(self, start: int, stop: int) -> None:
+        """Finish the first match on those rows, and draw every stage's sources from it."""
+        match, level, rows = self._match, self.levels[-1], np.s_[start:stop]
+        match.finish(start, stop)
+        cv2.filterSpeckles(match.checked[rows], REJECTED, _SPECKLE_CELLS, _SPECKLE_STEP)
+        maps = level.sources, level.context[MATCH], self._matched
+        first_match.adopt(start, stop, match.winner, match.checked, match.quality, *maps)
+        for fine, coarse in pairwise(reversed(self.levels)):
+            choice.pool_sources(
+                start, stop, FAR, PREVIOUS, fine.sources, coarse.sources, coarse.stage.window
+            )
+            start, stop = start // 2, stop // 2
 
-    def _clean(self, level: Level) -> None:
-        match = self._match
-        cv2.filterSpeckles(match.checked, REJECTED, _SPECKLE_CELLS, _SPECKLE_STEP)
-        valid = match.checked != REJECTED
-        fill_rows(match.winner, valid, level.sources[FAR], level.sources[NEAR])
-        level.sources[WINNER] = match.winner
-        level.context[MATCH] = match.quality
-        level.context[MATCH, ..., 0] = valid * np.uint8(255)
-        level.context[COLOUR], level.context[RIGHT_COLOUR] = self._left.colour, self._right.colour
+    def _track(self) -> None:
+        context = self.levels[-1].context
+        context[COLOUR], context[RIGHT_COLOUR] = self._left.colour, self._right.colour
+        self._pool_context(COLOUR, RIGHT_COLOUR)
+        self.memory.track(self._left)
+
+    def _recall(self) -> None:
+        memory, level = self.memory, self.levels[-1]
+        guess = self.levels[1].sources[FAR]
+        memory.recall(self._left, self._right, self._matched, guess, level.context[PAST])
+        if memory.usable:
+            previous = level.sources[PREVIOUS]
+            choice.pool(memory.carried.disparity, previous, level.stage.window)
+            first_match.stand_in(memory.lost, level.sources[FAR], previous)
+            if first_match.misfit(previous, self._matched) > _OUTDATED * self._last_misfit + _NOISE:
+                memory.drop(level.context[PAST])
+            for fine, coarse in pairwise(reversed(self.levels)):
+                choice.pool(fine.sources[PREVIOUS], coarse.sources[PREVIOUS], coarse.stage.window)
+        self._pool_context(PAST)
+
+    def _look_around(self) -> None:
+        first = self.levels[0]
+        self._pool_context(MATCH)
+        first.sources[SMOOTH] = first.sources[COARSE] = first.sources[FAR]
+        if first.stage.leading:
+            survey(self._match, first.sources, first.context, self._survey)
+
+    def _pool_context(self, *kinds: int) -> None:
+        for fine, coarse in pairwise(reversed(self.levels)):
+            for kind in kinds:
+                halve_words(
+                    fine.context[kind].view(np.uint32), coarse.context[kind].view(np.uint32)
+                )
+
+
+def _pairs(count: float) -> int:
+    """Work comes in an even number of parts, whatever the threads, so that results are the same."""
+    return 2 * ceil(count / 2)

@@ -7,7 +7,7 @@ from sav_ros.images import Array, to_rgba
 from sav_ros.kernels.compiling import inline, kernel
 from sav_ros.kernels.vectors import Vec, first_true, load, maximum, minimum, splat, store, where
 from sav_ros.kernels.workers import Workers
-from sav_ros.stereo.stream.evidence import CELLS, difference, row_at
+from sav_ros.stereo.stream.cells import CELLS, difference, row_at
 
 _SIDE, _STEP = 5, 3
 _ALIKE = 45.0

@@ -4,15 +4,17 @@ Each maps evidence, B x channels x h x w, to scores and to features for the next
 blends between them are compiled kernels, so the exported graphs are convolutions and little else.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from sav_ros.stereo.stream.layout import INPUT_STEP, OUTPUT_STEP, SCORES, STAGES, ZERO
+from sav_ros.stereo.stream.weights import FIRST_KERNELS
 
 _EIGHTH, _QUARTER, _HALF = STAGES
+WIDTHS = (_EIGHTH.channels, 64, 96, 128), (_QUARTER.channels, 32, 48), (_HALF.channels, 32)
 
 
 def from_bytes(codes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -106,19 +108,26 @@ class _RecurrentStage(_Stage):
 class StreamNetwork(nn.Module):
     """`stages[i]` serves `layout.STAGES[i]`."""
 
-    def __init__(self) -> None:
+    def __init__(self, widths: Sequence[Sequence[int]] = WIDTHS) -> None:
+        """For each stage, its input channels and then its width at each scale."""
         super().__init__()
+        (first, *coarse), (second, *middle), last = widths
         self.stages = nn.ModuleList(
             [
-                _RecurrentStage(_EIGHTH.channels, _EIGHTH.carried, 64, 96, 128),
-                _FeedingStage(_QUARTER.channels, _HALF.carried, 48, 64),
-                _Stage(_HALF.channels, 32),
+                _RecurrentStage(first, _EIGHTH.carried, *coarse),
+                _FeedingStage(second, _HALF.carried, *middle),
+                _Stage(*last),
             ]
         )
 
     @classmethod
     def holding(cls, tensors: Mapping[str, Any]) -> "StreamNetwork":
-        """The network with these weights, which may be NumPy arrays."""
-        network = cls()
+        """The network with these weights, which may be NumPy arrays, and of their widths."""
+        widths = []
+        for index in range(len(STAGES)):
+            own = {k: v.shape for k, v in tensors.items() if k.startswith(f"stages.{index}.")}
+            scales = sorted((k for k in own if k.endswith("before.0.weight")), key=len)
+            widths.append([own[FIRST_KERNELS[index]][1], *(own[name][0] for name in scales)])
+        network = cls(widths)
         network.load_state_dict({name: torch.as_tensor(value) for name, value in tensors.items()})
         return network

@@ -1,59 +1,115 @@
 """The cascade on images of any size, seen at a chosen scale."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from sav_ros.images import Array
+from sav_ros.kernels.compiling import kernel
 from sav_ros.kernels.workers import Workers
+from sav_ros.stereo.result import StereoResult
 from sav_ros.stereo.stream.cascade import LEAST_SIDE, MULTIPLE, Cascade
 from sav_ros.stereo.stream.engines import Engine
+from sav_ros.stereo.stream.layout import Stage
+from sav_ros.stereo.stream.parts import Part
+
+LEAST_CONFIDENCE = 0.625
+
+
+class Scale(NamedTuple):
+    """How large a cascade sees the images, and the share of them that its last stage refines."""
+
+    across: float
+    down: float
+    refined: float
 
 
 class ScaledCascade:
-    """For images of one `shape`, stretched by `scale`: across, then down."""
+    """For images of one `shape`."""
 
     def __init__(
         self,
         shape: tuple[int, ...],
-        scale: tuple[float, float],
+        scale: Scale,
+        stages: Sequence[Stage],
         search: tuple[int, int],
         workers: Workers,
     ) -> None:
         self._own = shape[1], shape[0]
-        width, height = (max(round(a * b), 1) for a, b in zip(self._own, scale, strict=True))
+        width, height = (max(round(a * b), 1) for a, b in zip(self._own, scale[:2], strict=True))
         self._size, self._zoom = (width, height), width / shape[1]
         rows, columns = (max(side + -side % MULTIPLE, LEAST_SIDE) for side in (height, width))
-        self._cascade = Cascade(rows, columns, workers)
+        self._cascade = Cascade(rows, columns, stages, scale.refined, workers)
+        self._workers = workers
+        self._columns, self._rows = (
+            ((np.arange(own) + 0.5) * (size / own)).astype(np.uint32)
+            for own, size in zip(self._own, self._size, strict=True)
+        )
         self._cascade.search(search[0] * self._zoom, search[1] * self._zoom)
 
-    def process(self, left: Array, right: Array, engines: list[Engine]) -> tuple[Array, Array]:
-        """Disparity and confidence, float32, in the images' own pixels, until the next frame."""
-        cascade = self._cascade
-        cascade.begin(self._fitted(left), self._fitted(right))
+    def process(self, left: Array, right: Array, engines: list[Engine]) -> StereoResult:
+        """The result in the images' own pixels."""
+        cascade, each = self._cascade, self._workers.each
+        fitted = self._size == self._own and left.shape[:2] == cascade.maps.disparity.shape
+        views = (
+            (left, right) if fitted else each(*(partial(self._fitted, x) for x in (left, right)))
+        )
+        cascade.begin(*views)
         for index, engine in enumerate(engines):
-            cascade.answer(index, *(output[0] for output in engine(cascade.ask(index)[None])))
-        disparity = self._restored(cascade.disparity)
-        if self._zoom != 1:
-            disparity = disparity * np.float32(1 / self._zoom)
-        return disparity, self._restored(cascade.confidence) * np.float32(1 / 255)
+            each(*(partial(self._run, index, engine, part) for part in cascade.parts(index)))
+        shape, maps = left.shape[:2], cascade.maps
+        out = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, bool)
+        job = maps.disparity, maps.confidence, self._rows, self._columns, 1 / self._zoom, *out
+        middle = len(left) // 2
+        each(
+            partial(restore, 0, middle, *job),
+            partial(restore, middle, len(left), *job),
+            cascade.finish,
+        )
+        return StereoResult(*out)
 
     def forget(self) -> None:
         """Make the next frame a first frame."""
         self._cascade.memory.forget()
+
+    def _run(self, index: int, engine: Engine, part: Part) -> None:
+        question = self._cascade.ask(index, part)
+        self._cascade.answer(index, question, *(out[0] for out in engine(question.evidence[None])))
 
     def _fitted(self, image: Array) -> Array:
         """Scaled, and padded below and on the right to the cascade's size."""
         if self._size != self._own:
             method = cv2.INTER_CUBIC if self._zoom > 1 else cv2.INTER_LINEAR
             image = cv2.resize(image, self._size, interpolation=method)
-        below, beside = np.subtract(self._cascade.disparity.shape, image.shape[:2]).tolist()
+        below, beside = np.subtract(self._cascade.maps.disparity.shape, image.shape[:2]).tolist()
         if below or beside:
             image = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
         return image
 
-    def _restored(self, padded: Array) -> Array:
-        scaled = padded[: self._size[1], : self._size[0]]
-        if self._size == self._own:
-            return np.ascontiguousarray(scaled)
-        # Nearest, because interpolating across an edge would invent points between two surfaces.
-        return cv2.resize(scaled, self._own, interpolation=cv2.INTER_NEAREST_EXACT)
+
+@kernel
+def restore(
+    start: int, stop: int, scaled: Array, counts: Array, rows: Array, columns: Array, factor: float,
+    disparity: Array, confidence: Array, valid: Array,
+) -> None:  # fmt: skip
+    """Fill rows of a result from the cascade's maps, at its nearest `rows` and `columns`.
+
+    Interpolating across an edge would invent points between two surfaces.
+    """
+    width = len(columns)
+    resized = factor != 1
+    values, trust = np.empty(width, np.float32), np.empty(width, np.uint8)
+    for y in range(start, stop):
+        row, row_counts = scaled[rows[y]], counts[rows[y]]
+        if resized:
+            if y == start or rows[y] != rows[y - 1]:
+                for x in range(width):
+                    values[x], trust[x] = row[columns[x]], row_counts[columns[x]]
+            row, row_counts = values, trust
+        for x in range(width):
+            disparity[y, x] = row[x] * np.float32(factor)
+            confidence[y, x] = np.float32(row_counts[x]) * np.float32(1 / 255)
+            valid[y, x] = confidence[y, x] >= LEAST_CONFIDENCE

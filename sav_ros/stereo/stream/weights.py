@@ -8,18 +8,13 @@ import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array
-from sav_ros.stereo.stream.layout import STAGES, Stage
+from sav_ros.stereo.stream.layout import STAGES, Stage, stages_reading
 
-FORMAT = 2
-"""Format 1 differs only in that its stages do not read the colour clues."""
+FORMAT = 3
+"""Earlier ones read fewer inputs: see `layout.stages_reading`."""
 SHIPPED = Path(__file__).with_name("weights.npz")
 FIRST_KERNELS = [f"stages.{i}.body.0.0.weight" for i in range(len(STAGES))]
 """The tensors that read each stage's evidence, along their axis 1."""
-
-
-def widened(kernel: Array, stage: Stage) -> Array:
-    """One of `FIRST_KERNELS`, with zeros for any leading channels that it does not read."""
-    return np.insert(kernel, [0] * (stage.channels - kernel.shape[1]), 0, axis=1)
 
 
 @dataclass(frozen=True)
@@ -31,17 +26,21 @@ class StreamWeights:
     tensors: dict[str, Array]
     """The torch state dict, as float16."""
 
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """What these weights read and write."""
+        return stages_reading(self.tensors[FIRST_KERNELS[0]].shape[1])
+
     @classmethod
     def load(cls, path: str | Path) -> "StreamWeights":
         """Read a file that `save` wrote."""
         try:
             with np.load(path) as stored:
-                if int(stored["format"]) not in (1, FORMAT):
-                    raise InputError(f"{path} has format {stored['format']}; this is {FORMAT}")
+                if not 1 <= (version := int(stored["format"])) <= FORMAT:
+                    raise InputError(f"{path} has format {version}; this is {FORMAT}")
                 graphs = [stored[f"graph{i}"].tobytes() for i in range(len(STAGES))]
                 tensors = {k: stored[k] for k in stored if k.startswith("stages.")}
-                for stage, name in zip(STAGES, FIRST_KERNELS, strict=True):
-                    tensors[name] = widened(tensors[name], stage)
+                stages_reading(tensors[FIRST_KERNELS[0]].shape[1])
                 return cls(graphs, tensors)
         except OSError as error:
             raise InputError(f"cannot read the weights {path}: {error.strerror}") from error

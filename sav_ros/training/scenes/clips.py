@@ -1,49 +1,71 @@
 """Endless synthetic stereo video with truth, including the faults that must not give a distance."""
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
 from sav_ros.images import Array
 from sav_ros.training.frame import Frame
-from sav_ros.training.scenes.scene import Scene, log_uniform
+from sav_ros.training.scenes.builder import log_uniform
+from sav_ros.training.scenes.hazards import HAZARDS
+from sav_ros.training.scenes.scene import Scene
 from sav_ros.training.scenes.sensor import Sensor
 
-_FAULTS = {"": 0.914, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blank": 0.005}
+_Key = TypeVar("_Key")
+_FAULTS = {"": 0.894, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blank": 0.025}
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
-_LENGTHS = {1: 0.66, 2: 0.1, 3: 0.12, 5: 0.09, 10: 0.03}
+_LENGTHS = {1: 0.58, 2: 0.12, 3: 0.12, 6: 0.125, 12: 0.045, 30: 0.01}
+_PLACES = {"room": 0.42, "clutter": 0.36, "street": 0.22}
+_HAZARD_SHARE = 0.2
+_FAULT_STAKES = 3
+_WHOLE_PAN, _WHOLE_APPROACH = 150, 0.4
+"""The most that a clip may turn, in pixels, and advance, as a share of the nearest distance."""
 
 
 def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Iterator[Frame]:
     """A new scene. `size` is width, a multiple of 16, and height.
 
-    With no `length`, it lasts one to ten frames and may have a fault, which may end.
+    With no `length`, it lasts up to 30 frames, and may have a hazard or a fault, which may end.
     """
     nearest = min(125, size[0] / 3.3) * rng.uniform(0.2, 1)
-    scene = Scene(rng, size, nearest)
-    sensor = Sensor(rng, size, rng.uniform(1.5, 2) if rng.random() < 0.2 else 1)
-    fault = "" if length else rng.choice(list(_FAULTS), p=list(_FAULTS.values()))
-    length = length or (2 if fault else rng.choice(list(_LENGTHS), p=list(_LENGTHS.values())))
+    high = 128 if rng.random() < 0.5 else int(nearest * rng.uniform(0.9, 1.6))
+    fault = "" if length else _drawn(rng, _FAULTS)
+    hazard = _drawn(rng, HAZARDS) if not (length or fault) and rng.random() < _HAZARD_SHARE else ""
+    if hazard == "too near":
+        nearest = min(nearest, 70)
+        high = int(nearest * rng.uniform(1, 1.25))
+    scene = Scene(rng, size, nearest, place=_drawn(rng, _PLACES), hazard=hazard)
+    sensor = Sensor(rng, size, rng.uniform(1.5, 2) if rng.random() < 0.15 else 1)
+    length = length or (2 if fault else _drawn(rng, _LENGTHS))
     faulty = 1 if fault in ("torn", "unrelated") or rng.random() < 0.5 else length
-    camera_speed = log_uniform(rng, 0.5, 14) * (rng.random() < 0.55)
-    thing_speed = log_uniform(rng, 2, 20) * (rng.random() < 0.6)
-    scene.set_moving(camera_speed, thing_speed)
-    high = 128 if rng.random() < 0.6 else int(nearest * rng.uniform(0.85, 1.5))
-    seed = rng.integers(2**32)
+    moves = rng.random() < (0.4 if hazard else 0.7)
+    camera_speed = min(log_uniform(rng, 0.5, 20), _WHOLE_PAN / length) * moves
+    approach = min(log_uniform(rng, 0.005, 0.2), _WHOLE_APPROACH / length) * moves
+    thing_speed = min(log_uniform(rng, 2, 20), _WHOLE_PAN / length) * (rng.random() < 0.5)
+    scene.set_moving(camera_speed, thing_speed, approach * (rng.random() < 0.5))
+    flicker, seed = rng.uniform(0, 0.4) * (rng.random() < 0.12), rng.integers(2**32)
     for index in range(length):
         if index == 0 or camera_speed or thing_speed:
             images, disparities, sky = scene.shoot()
             scene.advance()
             exposed = [sensor.expose(i, images[i], disparities[i]) for i in range(2)]
-        views, truth = exposed, disparities[0]
+        views, truth, stakes = exposed, disparities[0], scene.stakes
         if fault == "too near" and index == 0:
             high = max(int(np.quantile(truth, rng.uniform(0, 0.6)) * rng.uniform(0.6, 1)), 24)
         if fault and index < faulty:
             views, truth = _spoiled(fault, np.random.default_rng(seed), exposed, disparities)
-        findable = (truth > -1) & (truth < high)
-        left, right = map(sensor.read, views)
-        yield Frame(left, right, np.where(findable, truth, np.nan), sky | ~findable, (0, high))
+        findable, gain = (truth > -1) & (truth < high), np.exp(rng.normal(0, flicker))
+        left, right = (sensor.read(side, views[side], gain) for side in range(2))
+        stakes = np.where(findable, stakes, np.maximum(stakes, _FAULT_STAKES))
+        yield Frame(
+            left, right, np.where(findable, truth, np.nan), sky | ~findable, (0, high), stakes
+        )
+
+
+def _drawn(rng: Generator, chances: dict[_Key, float]) -> _Key:
+    return list(chances)[rng.choice(len(chances), p=list(chances.values()))]
 
 
 def _spoiled(

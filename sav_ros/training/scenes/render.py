@@ -42,6 +42,7 @@ SOLID = np.dtype(
         ("mask_density", "f4"),
         ("gloss", "f4"),
         ("mirror", "f4"),  # the share of the surroundings that it reflects
+        ("stakes", "f4"),  # how many times worse than usual a trusted error on it is
     ]
 )
 _STARTS = np.cumsum([0] + [(SIDE >> level) ** 2 for level in range(LEVELS)])
@@ -50,7 +51,7 @@ _CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1
 
 
 @dataclass(frozen=True)
-class Camera:
+class Viewpoint:
     """A pinhole camera. The world's axes are those of an optical frame: y is down."""
 
     position: Array
@@ -71,9 +72,12 @@ class Light:
     shadow_texture: int
     shadow_density: float
     shadow_depth: float
+    shadow_sharpness: float = 0.05
+    glow: tuple[float, float, float, float] = (0, 0, 0, 0)
+    """A point near which all is brighter, and 1 / the square of the distance that it reaches."""
 
 
-def render(solids: Array, light: Light, camera: Camera) -> tuple[Array, Array, Array]:
+def render(solids: Array, light: Light, camera: Viewpoint) -> tuple[Array, Array, Array]:
     """The RGB image, the depth (inf for none), and the index of the solid seen at each pixel."""
     width, height = camera.size
     rays = np.array([[1, 0, -camera.centre[0]], [0, 1, -camera.centre[1]], [0, 0, camera.focal]])
@@ -86,7 +90,8 @@ def render(solids: Array, light: Light, camera: Camera) -> tuple[Array, Array, A
     _intersect(solids, origins, directions, _outlines(solids, camera), texels, depth, seen)
     image = np.empty((height, width, 3), uint8)
     lamps = (to_solid @ light.direction).astype(float32)
-    shadow = light.shadow_texture, float32(light.shadow_density), float32(light.shadow_depth)
+    strengths = light.shadow_density, light.shadow_depth, light.shadow_sharpness
+    shadow = light.shadow_texture, *map(float32, strengths)
     world = np.column_stack([rays, camera.position]).astype(float32)
     _shade(
         solids,
@@ -95,6 +100,7 @@ def render(solids: Array, light: Light, camera: Camera) -> tuple[Array, Array, A
         lamps,
         float32(light.ambient),
         *shadow,
+        np.array(light.glow, float32),
         world,
         texels,
         depth,
@@ -104,13 +110,14 @@ def render(solids: Array, light: Light, camera: Camera) -> tuple[Array, Array, A
     return image, depth, seen
 
 
-def _outlines(solids: Array, camera: Camera) -> Array:
+def _outlines(solids: Array, camera: Viewpoint) -> Array:
     """Pixel bounds of each solid: left, top, right, bottom."""
     corners = (_CORNERS * solids["half"][:, None]) @ solids["rotation"].transpose(0, 2, 1)
     corners = (corners + solids["centre"][:, None] - camera.position) @ camera.rotation
     pixels = corners[..., :2] / np.maximum(corners[..., 2:], 1e-3) * camera.focal + camera.centre
     bounds = np.concatenate([pixels.min(1), pixels.max(1) + 2], axis=1)
     bounds[(corners[..., 2] <= 0).any(1)] = 0, 0, *camera.size
+    bounds[(corners[..., 2] <= 0).all(1)] = 0
     return np.clip(bounds, 0, camera.size * 2).astype(np.int64)
 
 
@@ -204,8 +211,8 @@ def _scaled(a: tuple[float, float, float], factor: float) -> tuple[float, float,
 @kernel
 def _shade(
     solids: Any, origins: Array, directions: Array, lamps: Array, ambient: float, shadows: int,
-    shadow_density: float, shadow_depth: float, world: Array, texels: Array, depth: Array,
-    seen: Array, image: Array,
+    shadow_density: float, shadow_depth: float, sharpness: float, glow: Array, world: Array,
+    texels: Array, depth: Array, seen: Array, image: Array,
 ) -> None:  # fmt: skip
     zero, one, rgb = float32(0), float32(1), np.empty(16, uint8)
     sizes, colours = 1 / solids.half, np.zeros((len(solids), 4), float32)
@@ -248,12 +255,19 @@ def _shade(
             colour = (plain + (pattern - plain) * solid.contrast) * (
                 ambient + (one - ambient) * max(facing, zero)
             )
+            wx, wy, wz = _world_point(world, float32(x), float32(y), t)
+            if glow[3] > 0:
+                away = wx - glow[0], wy - glow[1], wz - glow[2]
+                colour = colour * (
+                    float32(0.75) + float32(0.8) / (one + _dot(away, away) * glow[3])
+                )
             if shadow_depth > 0:
-                wx, wy, wz = _world_point(world, float32(x), float32(y), t)
                 shade = _sample(
                     texels, shadows, (wx + wy) * shadow_density, (wz + wy) * shadow_density, 0
                 )
-                colour = colour * (1 - minimum(maximum((shade - 118) * 0.05, 0), 1) * shadow_depth)
+                colour = colour * (
+                    1 - minimum(maximum((shade - 128) * sharpness + 0.5, 0), 1) * shadow_depth
+                )
             if solid.gloss > 0:
                 ray = _scaled(ray, one / np.sqrt(_dot(ray, ray)))
                 twice = float32(2) * _dot(ray, normal)

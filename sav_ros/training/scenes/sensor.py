@@ -1,4 +1,4 @@
-"""What real cameras add to a rendering: blur, exposure, noise and a projector's dots."""
+"""What real cameras add to a rendering: blur, shading, noise, compression and projected dots."""
 
 from functools import cache
 
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sav_ros.images import Array, to_grey
-from sav_ros.training.scenes.scene import log_uniform
+from sav_ros.training.scenes.builder import log_uniform
 
 
 @cache
@@ -29,6 +29,12 @@ class Sensor:
         self._noise = log_uniform(rng, 0.5, 5)
         gain, gamma = np.exp(rng.normal((0.05, 0), (0.24, 0.18)))
         mismatch = rng.choice([0.01, 0.03, 0.03, 0.2])
+        self._shading = [self._uneven_light(rng.uniform(0, 0.45))] * 2
+        if rng.random() < 0.3:
+            self._shading = [self._shading[0] * self._uneven_light(0.1) for _ in range(2)]
+        strength = log_uniform(rng, 0.4, 3) * (rng.random() < 0.35)
+        self._stuck = [self._fixed_pattern(strength) for _ in range(2)]
+        self._quality = int(rng.integers(35, 90)) * (rng.random() < 0.12)
         self._curves = []
         for _ in range(2):
             balance = gain * np.exp(rng.normal(0, mismatch) + rng.normal(0, mismatch / 4, 3))
@@ -51,12 +57,31 @@ class Sensor:
         )
         return to_grey(image) if self._grey else image
 
-    def read(self, exposed: Array) -> Array:
+    def read(self, side: int, exposed: Array, gain: float = 1.0) -> Array:
         """One noisy picture of that light."""
         start = self._rng.integers(len(_grain()) - exposed.size)
         noise = _grain()[start : start + exposed.size].reshape(exposed.shape)
-        image = cv2.addWeighted(exposed, 1, noise, self._noise, 0, dtype=cv2.CV_8U)
+        shading, stuck = self._shading[side], self._stuck[side]
+        light = cv2.multiply(exposed, shading, scale=gain, dtype=cv2.CV_32F)
+        image = cv2.addWeighted(cv2.add(light, stuck), 1, noise, self._noise, 0, dtype=cv2.CV_8U)
+        if self._quality:
+            stored = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, self._quality))[1]
+            image = cv2.imdecode(stored, cv2.IMREAD_UNCHANGED)  # type: ignore[assignment]
         return cv2.resize(image, self._size, interpolation=cv2.INTER_CUBIC)
+
+    def _uneven_light(self, strength: float) -> Array:
+        """A lens's vignetting, about a centre that may lie anywhere in a crop."""
+        x, y = (np.linspace(-1, 1, 9, dtype=np.float32) + self._rng.normal(0, 0.2) for _ in "xy")
+        return self._plane(1 - strength * ((x**2 + y[:, None] ** 2) / 2 - 0.3))
+
+    def _fixed_pattern(self, strength: float) -> Array:
+        """Offsets that stay with the sensor's columns, and more faintly with its rows."""
+        columns, rows = (self._rng.normal(0, strength, n) for n in self._native)
+        return self._plane(columns + rows[:, None] * self._rng.choice([0, 0.5]))
+
+    def _plane(self, values: Array) -> Array:
+        plane = cv2.resize(values.astype(np.float32), self._native)
+        return plane if self._grey else cv2.merge([plane] * 3)
 
 
 def _dots(rng: Generator, size: tuple[int, int]) -> Array:

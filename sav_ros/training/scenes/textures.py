@@ -12,8 +12,14 @@ from sav_ros.images import Array, to_rgb, to_rgba
 SIDE = 256
 LEVELS = 7
 """Mipmap levels: level n has SIDE >> n pixels a side."""
-MASKS = 48
+MASKS = 72
 """The first textures are cut-out masks, solid where bright."""
+FENCES = range(48, MASKS)
+"""Masks of pickets, slats and wire mesh."""
+PATTERNS = range(MASKS, MASKS + 32)
+"""Tiles, bricks and stripes that repeat exactly."""
+FENCE_PERIOD, PATTERN_PERIOD = 32, 64
+"""Texels."""
 OUTLINES = 24
 """The first masks are single blobs that fill the tile; the rest repeat."""
 
@@ -25,12 +31,13 @@ _PHOTOGRAPHS = (
 
 
 @cache
-def atlas(count: int = 320) -> Array:
+def atlas(count: int = 400) -> Array:
     """uint8, count x texels x 4: each texture's mipmap levels end to end, as RGB and padding."""
     rng = np.random.default_rng(0)
     photographs = [to_rgb(getattr(skimage.data, name)()) for name in _PHOTOGRAPHS]
     makers = _clouds, _clouds, _leaves, _leaves, _weave, _marks
-    tiles = [_mask(rng, single=i < OUTLINES) for i in range(MASKS)]
+    tiles = [_mask(rng, single=i < OUTLINES) for i in range(FENCES.start)]
+    tiles += [_fence(rng, i) for i in FENCES] + [_pattern(rng, i) for i in PATTERNS]
     while len(tiles) < count:
         if rng.random() < 0.35:
             tiles.append(_cutting(rng, photographs[rng.integers(len(photographs))]))
@@ -82,6 +89,28 @@ def _grid(rng: Generator) -> Array:
     across, down = (np.arange(SIDE) * rng.integers(2, 20) / SIDE % 1 for _ in range(2))
     across, down = across < rng.uniform(0.1, 0.5), down[:, None] < rng.uniform(0.1, 0.5)
     return (across | down, across ^ down, across | (down & False))[rng.integers(3)]
+
+
+def _fence(rng: Generator, index: int) -> Array:
+    y, x = np.indices((SIDE, SIDE))
+    wire, plank = rng.integers(2, 10), rng.integers(6, 20)
+    pickets, slats = x % FENCE_PERIOD < plank, y % FENCE_PERIOD < plank
+    square = np.minimum(x % FENCE_PERIOD, y % FENCE_PERIOD) < wire
+    diamond = np.minimum((x + y) % FENCE_PERIOD, (x - y) % FENCE_PERIOD) < wire
+    return (pickets, diamond, square, pickets, diamond, slats)[index % 6] * 255
+
+
+def _pattern(rng: Generator, index: int) -> Array:
+    y, x = np.indices((SIDE, SIDE))
+    joint, half = rng.integers(2, 8), PATTERN_PERIOD // 2
+    tiles = np.minimum(x % PATTERN_PERIOD, y % PATTERN_PERIOD) < joint
+    bricks = np.minimum((x + y // half * half) % PATTERN_PERIOD, y % half) < joint
+    stripes = y % PATTERN_PERIOD < rng.integers(8, 40)
+    marks = (tiles, stripes, bricks, tiles, stripes, (x // half + y // half) % 2 > 0)[index % 6]
+    ground = _colour(rng)
+    ink = ground * rng.uniform(0.1, 0.6) if ground.mean() > 110 else ground + rng.uniform(50, 140)
+    grain = _noise(rng, 1)[..., None] * rng.choice([0, 0, rng.uniform(0, 4)])
+    return np.where(marks[..., None], ink, ground) + grain
 
 
 def _weave(rng: Generator) -> Array:

@@ -1,6 +1,6 @@
 """How the stream network learns: each batch lane is a running clip, fed by the live kernels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import cycle
 
@@ -8,62 +8,22 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.nn.functional import pixel_shuffle
 from torch.optim import AdamW, Muon, Optimizer
 
 from sav_ros.images import Array
 from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream import layout
-from sav_ros.stereo.stream.cascade import Cascade
-from sav_ros.stereo.stream.choice import pool
-from sav_ros.stereo.stream.network import StreamNetwork, doubled, from_bytes, to_bytes
-from sav_ros.training.frame import Clips, Frame
+from sav_ros.stereo.stream.network import StreamNetwork, from_bytes, to_bytes
+from sav_ros.stereo.stream.weights import FIRST_KERNELS
+from sav_ros.training.frame import Clips
 from sav_ros.training.settings import TrainingSettings
 from sav_ros.training.stream import loss
+from sav_ros.training.stream.lane import Lane
 
 _RATE = 2e-3
-_STAGE_WEIGHTS = 0.35, 0.5, 0.7
-_CUT_SHARE = 0.15
-# What a change costs beside an error where depth held still, by stride. More, and errors freeze.
-_STILLNESS = {8: 0.1, 4: 0.1, 2: 0.12, 1: 0.3}
-
-
-class _Lane:
-    """One clip after another through one cascade. Maps are keyed by stride."""
-
-    def __init__(self, clips: Clips, rng: Generator, height: int, width: int) -> None:
-        self.cascade = Cascade(height, width, Workers(1))
-        self.truth: dict[int, Array] = {}
-        self._clips, self._rng = clips, rng
-        self._frames: Iterator[Frame] = iter(())
-
-    def advance(self) -> None:
-        frame, before = next(self._frames, None), self.truth
-        if frame is None:
-            self._frames = self._clips(self._rng, 0)
-            frame, before = next(self._frames), {}
-            self.cascade.search(*frame.search)
-            if self._rng.random() > _CUT_SHARE:
-                self.cascade.memory.forget()
-        self.cascade.begin(frame.left, frame.right)
-        self.hopeless, self.truth = frame.hopeless, {1: frame.truth}
-        for level in reversed(self.cascade.levels):
-            stride = level.stage.stride
-            self.truth[stride] = np.empty_like(level.disparity)
-            pool(self.truth[stride // 2], self.truth[stride], level.stage.window)
-        if not self.cascade.memory.usable:
-            before = {}
-        self.stillness = {
-            stride: (np.abs(now - before.get(stride, np.nan)) < 0.1)
-            * np.float32(_STILLNESS[stride])
-            for stride, now in self.truth.items()
-        }
-
-    def at(self, corner: int) -> list[Array]:
-        """The last result and this one, truth, stillness and hopelessness, at one pixel a cell."""
-        pixels, memory = np.s_[corner // 2 :: 2, corner % 2 :: 2], self.cascade.memory
-        past = memory.disparity[pixels] if memory.usable else self.cascade.levels[-1].disparity
-        maps = self.cascade.disparity, self.truth[1], self.stillness[1], self.hopeless
-        return [past, *(each[pixels] for each in maps)]
+_STAGE_WEIGHTS = 0.4, 0.9, 0.35
+_OUTPUT_WEIGHT, _SMOOTH_CONFIDENCE_WEIGHT, _CONFIDENCE_WEIGHT = 0.5, 1.2, 0.7
 
 
 class StreamCourse:
@@ -75,7 +35,8 @@ class StreamCourse:
     ) -> None:  # fmt: skip
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         size = settings.height, settings.width
-        self._lanes = [_Lane(clips, lane, *size) for lane in rng.spawn(settings.batch)]
+        self._stages = layout.stages_reading(network.state_dict()[FIRST_KERNELS[0]].shape[1])
+        self._lanes = [Lane(clips, lane, self._stages, *size) for lane in rng.spawn(settings.batch)]
         self._workers = Workers(min(torch.get_num_threads(), settings.batch))
         self._device, self._corners = device, cycle(range(4))
         quick = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
@@ -83,6 +44,7 @@ class StreamCourse:
         fuse = partial(torch.compile, dynamic=False, disable=not settings.compile)
         self._stage_loss = fuse(loss.stage_loss)
         self._output_loss = fuse(loss.output_loss)
+        self._confidence_loss = fuse(loss.confidence_loss)
 
         # Muon takes matrices, so it gets views of the kernels. It suits hidden layers only.
         layers = [m for stage in self.network.stages for m in stage.body.modules()]
@@ -101,41 +63,54 @@ class StreamCourse:
         """Take every lane's next frame through the cascade."""
         lanes, each = self._lanes, self._workers.each
         each(*(lane.advance for lane in lanes))
-        total, features = torch.zeros((), device=self._device), None
-        for index, stage in enumerate(layout.STAGES):
-            codes = self._batch(each(*(partial(lane.cascade.ask, index) for lane in lanes)))
+        total, features, all_scores = torch.zeros((), device=self._device), None, []
+        for index, stage in enumerate(self._stages):
+            codes = self._batch(each(*(partial(lane.ask, index) for lane in lanes)))
             if features is None:
                 evidence = from_bytes(codes, self._dtype)
             else:
                 own = from_bytes(codes[..., : -stage.carried], self._dtype)
-                evidence = torch.cat([own, doubled(features)], 1)
+                evidence = torch.cat([own, self._carried(features, own)], 1)
             with torch.autocast(self._device.type, torch.bfloat16, self._dtype == torch.bfloat16):
                 outputs = self.network.stages[index](evidence)
             answers = (output.cpu().numpy() for output in to_bytes(outputs))
             rows = zip(lanes, *answers, strict=True)
-            each(*(partial(lane.cascade.answer, index, *row) for lane, *row in rows))
+            lessons = each(*(partial(lane.answer, index, *row) for lane, *row in rows))
             scores, features = outputs[0].contiguous().float(), outputs[-1]
-            total = total + _STAGE_WEIGHTS[index] * self._stage_loss(
-                scores,
-                self._batch([lane.cascade.candidates for lane in lanes]),
-                self._maps([lane.cascade.levels[index].disparity for lane in lanes]),
-                self._maps([lane.truth[stage.stride] for lane in lanes]),
-                self._maps([lane.stillness[stage.stride] for lane in lanes]),
-                stage.window,
-                stage.reach,
-            )
+            all_scores.append(scores)
+            stage_loss = self._stage_loss(scores, *self._maps(lessons), stage.window, stage.reach)
+            total = total + _STAGE_WEIGHTS[index] * stage_loss
         # One pixel of each cell teaches nearly as much as all four, for a quarter of the work.
         corner = next(self._corners)
-        half = self._maps([lane.cascade.levels[-1].disparity for lane in lanes])
-        previous, *targets = map(self._maps, zip(*(lane.at(corner) for lane in lanes), strict=True))
-        inputs = loss.upsampling_inputs(scores, half, previous, corner)
-        return total + self._output_loss(*inputs, *targets)
+        logits, trust = loss.upsampling_logits(scores, corner)
+        lessons = [lane.refined_pixels(corner) for lane in lanes]
+        candidates, chosen, truth, stillness, *judging = self._maps(lessons)
+        total = total + _OUTPUT_WEIGHT * self._output_loss(
+            logits, candidates, chosen, truth, stillness
+        )
+        total = total + _CONFIDENCE_WEIGHT * self._confidence_loss(trust, chosen, truth, *judging)
+        if layout.can_skip(self._stages):
+            trust = pixel_shuffle(all_scores[1].narrow(1, layout.SMOOTH_CONFIDENCE, 4), 2)
+            judged = self._maps([lane.smooth_pixels(corner) for lane in lanes])
+            total = total + _SMOOTH_CONFIDENCE_WEIGHT * self._confidence_loss(trust, *judged)
+        return total
+
+    def _carried(self, features: Tensor, like: Tensor) -> Tensor:
+        """The coarser stage's features at the cells that the lanes last asked about."""
+        batch, channels, height, width = features.shape
+        rows, columns = np.divmod(np.stack([lane.cells for lane in self._lanes]), 2 * width)
+        cells = (np.arange(batch)[:, None, None] * height + rows // 2) * width + columns // 2
+        flat = features.permute(0, 2, 3, 1).reshape(-1, channels)
+        picked = flat.index_select(0, torch.from_numpy(cells.ravel()).to(self._device))
+        return picked.view(batch, *like.shape[2:], channels).permute(0, 3, 1, 2)
 
     def _batch(self, arrays: Sequence[Array]) -> Tensor:
         return torch.from_numpy(np.stack(arrays)).to(self._device)
 
-    def _maps(self, maps: Sequence[Array]) -> Tensor:
-        return self._batch(maps)[:, None].float()
+    def _maps(self, lessons: Sequence[Sequence[Array]]) -> list[Tensor]:
+        """Each lane's maps, h x w or K x h x w, as batches of B x K x h x w."""
+        batches = (self._batch(maps).float() for maps in zip(*lessons, strict=True))
+        return [batch if batch.ndim == 4 else batch[:, None] for batch in batches]
 
     def _share_gradients(self, *_: object) -> None:
         for matrix, kernel in zip(self._matrices, self._kernels, strict=True):

@@ -42,7 +42,10 @@ def _sample_evidence(weights: StreamWeights, clips: int) -> list[list[Array]]:
     engines = torch_engines(weights, "cpu")
     seen: list[list[Array]] = [[] for _ in engines]
     recorders: list[Engine] = [partial(record, *each) for each in zip(engines, seen, strict=True)]
-    model, rng = StreamModel(MatcherSettings(), recorders), np.random.default_rng(0)
+    model, rng = (
+        StreamModel(MatcherSettings(threads=1), weights, recorders),
+        np.random.default_rng(0),
+    )
     for samples in seen:
         samples.clear()
     for _ in range(clips):

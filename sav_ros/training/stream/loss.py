@@ -7,7 +7,7 @@ Maps are B x 1 x h x w, with candidates and their logits along dimension 1.
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, pad
+from torch.nn.functional import pad, softplus
 
 from sav_ros.stereo.stream import layout
 
@@ -45,29 +45,27 @@ def stage_loss(
     result = blend(logits, candidates, chosen - residual.detach(), window) + residual
     past = candidates[:, 1:2]
     overflow = (scores.abs() - _SCORE_LIMIT).relu().square().mean()
-    return _choice_loss(logits, candidates, result, truth, past, stillness, window / 5) + overflow
+    return _choice_loss(logits, candidates, result, truth, past, stillness, window / 6) + overflow
 
 
-def upsampling_inputs(
-    scores: Tensor, half: Tensor, previous: Tensor, corner: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Logits, candidates and confidence logits for one of the four pixels of each cell."""
-    height, width = half.shape[2:]
-    padded = pad(half, (1, 1, 1, 1), "replicate")
-    rows, columns = (1, corner // 2 * 2), (1, corner % 2 * 2)
-    cells = [padded[..., y : y + height, x : x + width] for y in rows for x in columns]
+def upsampling_logits(scores: Tensor, corner: int) -> tuple[Tensor, Tensor]:
+    """The candidates' logits and the confidence's, for one of the four pixels of each cell."""
     logits = pad(scores.narrow(1, layout.UPSAMPLING + 4 * corner, 4), (0, 0, 0, 0, 1, 0))
-    confidence = scores.narrow(1, layout.CONFIDENCE + corner, 1).contiguous()
-    return logits, torch.cat([*cells, previous], 1), confidence
+    return logits, scores.narrow(1, layout.CONFIDENCE + corner, 1).contiguous()
+
+
+def confidence_loss(
+    logits: Tensor, chosen: Tensor, truth: Tensor, hopeless: Tensor, stakes: Tensor
+) -> Tensor:
+    """Cross-entropy, in which to trust an error weighs `stakes` times a needless doubt."""
+    right = torch.sigmoid(4 * (_TRUSTED_ERROR - (chosen - truth).abs().nan_to_num(100)))
+    right, judged = right * (1 - hopeless), torch.maximum((truth == truth).float(), hopeless)
+    return (judged * (right * softplus(-logits) + stakes * (1 - right) * softplus(logits))).mean()
 
 
 def output_loss(
-    logits: Tensor, candidates: Tensor, confidence: Tensor, chosen: Tensor, truth: Tensor,
-    stillness: Tensor, hopeless: Tensor,
-) -> Tensor:  # fmt: skip
-    """The full-size result and its confidence, at the pixels of `upsampling_inputs`."""
+    logits: Tensor, candidates: Tensor, chosen: Tensor, truth: Tensor, stillness: Tensor
+) -> Tensor:
+    """The full-size result, at the pixels of `upsampling_logits`."""
     result = blend(logits, candidates, chosen, layout.UPSAMPLING_WINDOW)
-    choice = _choice_loss(logits, candidates, result, truth, candidates[:, 4:], stillness, 0.5)
-    right = torch.sigmoid(4 * (_TRUSTED_ERROR - (chosen - truth).abs().nan_to_num(100)))
-    judged = torch.maximum((truth == truth).float(), hopeless)
-    return choice + binary_cross_entropy_with_logits(confidence, right * (1 - hopeless), judged)
+    return _choice_loss(logits, candidates, result, truth, candidates[:, 4:], stillness, 0.5)

@@ -1,19 +1,16 @@
 import cv2
 import numpy as np
 import pytest
-from cameras import SHIFT, wall, with_box
+from cameras import CENTRE, SHIFT, SIZE, wall, with_box
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from skimage.data import stereo_motorcycle
 
 from sav_ros import InputError, SettingsError, StereoMatcher
 from sav_ros.images import to_grey
-from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.settings import MatcherSettings
-from sav_ros.stereo.stream.edges import snapped
-from sav_ros.stereo.stream.engines import in_bands, onnx_engines, torch_engines
-from sav_ros.stereo.stream.layout import STAGES
+from sav_ros.stereo.stream.engines import torch_engines
 from sav_ros.stereo.stream.model import StreamModel
-from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 
 
@@ -92,16 +89,8 @@ def test_threads_do_not_change_the_result():
 def test_the_int8_graphs_follow_the_float_network():
     engines = torch_engines(StreamWeights.load(SHIPPED), "cpu")
     views = with_box(wall(), 150)
-    exact = StreamModel(MatcherSettings(max_disparity=64), engines).process(*views)
+    exact = StreamModel(MatcherSettings(max_disparity=64), engines=engines).process(*views)
     assert np.mean(np.abs(exact.disparity - matcher().process(*views).disparity) > 0.5) < 0.01
-
-
-def test_bands_give_what_one_pass_gives():
-    rng = np.random.default_rng(0)
-    for engine, stage in zip(onnx_engines(StreamWeights.load(SHIPPED), 1), STAGES, strict=True):
-        evidence = rng.integers(96, 160, (1, 172, 16, stage.channels), np.uint8)
-        whole, banded = engine(evidence), in_bands(engine, stage.sight, 100, evidence)
-        assert all(np.array_equal(*pair) for pair in zip(whole, banded, strict=True))
 
 
 @settings(max_examples=25)
@@ -137,18 +126,6 @@ def test_bad_input_is_named(tmp_path):
         matcher(weights=tmp_path / "w.npz")
 
 
-def test_doubted_pixels_move_to_the_colour_edge_and_trusted_ones_stay():
-    disparity = np.random.default_rng(0).uniform(19.9, 20.1, (40, 100)).astype(np.float32)
-    confidence = np.full_like(disparity, 0.9)
-    disparity[:, 57:] += 30
-    confidence[:20, 56:62] = 0.4
-    image = np.repeat([[(200, 50, 50)] * 60 + [(50, 126, 50)] * 40], 40, axis=0).astype(np.uint8)
-    dense = snapped(image, disparity, confidence, 0.6, Workers(2))
-    assert np.array_equal(dense[confidence > 0.6], disparity[confidence > 0.6])
-    assert dense[:20, :60] == pytest.approx(20, abs=0.2)
-    assert dense[:20, 60:] == pytest.approx(50, abs=0.2)
-
-
 def test_a_driver_may_fill_the_same_arrays_again():
     clip = [[to_grey(view[:224]) for view in with_box(wall(), x)] for x in (200, 180)]
     stream, reused = matcher(), np.empty_like(clip[0])
@@ -163,21 +140,84 @@ def test_a_colour_view_matches_a_grey_one():
     assert np.array_equal(mixed.confidence, grey.confidence)
 
 
-def test_the_vote_goes_to_the_best_supported_surface():
-    disparities, confidences = (
-        tuple(np.full((2, 3), value, np.float32) for value in values)
-        for values in ((10, 11, 40), (0.8, 0.8, 0.9))
-    )
-    disparity, confidence = np.empty((2, 2, 3), np.float32)
-    vote(0, 2, disparities, confidences, disparity, confidence)
-    assert disparity == pytest.approx(10.5)
-    assert confidence == pytest.approx(0.8 * 1.28 / 2.09, abs=0.001)
+def test_memory_follows_a_camera_that_drives_at_a_wall():
+    rng, (picture, _), stream, fresh = np.random.default_rng(0), wall(), matcher(), matcher()
+    gaps = []
+    for zoom in 1.04 ** np.arange(7):
+        matrix = cv2.getRotationMatrix2D(CENTRE, 0, zoom)
+        views = [
+            cv2.warpAffine(
+                picture // 4 + 90, matrix - [[0, 0, shift], [0, 0, 0]], SIZE, borderMode=2
+            )
+            for shift in (0, 20 * zoom)
+        ]
+        views = noisy(views, rng)
+        results = stream.process(*views), next(fresh.process_clip([views]))
+        gaps.append([result.disparity[:, 40:] - 20 * zoom for result in results])
+    held, alone = np.swapaxes(gaps[3:], 0, 1)
+    assert abs(np.median(held)) < 0.15
+    assert np.abs(held - np.median(held)).mean() < 0.85 * np.abs(alone - np.median(alone)).mean()
 
 
-def test_memory_does_not_lag_behind_a_wall_that_comes_nearer():
-    clip = [wall(shift) for shift in (15, 15, 16)]
-    *_, last = matcher().process_clip(clip)
-    assert np.array_equal(last.disparity, matcher().process(*clip[-1]).disparity)
+def test_a_new_obstacle_shows_in_its_first_frame():
+    *_, last = matcher().process_clip([wall()] * 5 + [with_box(wall(), 150)])
+    box = np.s_[84:156, 154:206]
+    assert np.mean(last.valid[box] & (np.abs(last.disparity[box] - 40) < 1)) > 0.95
+
+
+def half_blank():
+    left, right = with_box(wall(), 150)
+    left[:, 220:] = right[:, 220 - SHIFT :] = 150
+    return left, right
+
+
+def test_a_still_camera_gains_no_confidence_by_looking_longer():
+    rng = np.random.default_rng(0)
+    first, *_, last = matcher().process_clip(noisy(half_blank(), rng) for _ in range(25))
+    assert np.mean(last.valid & ~first.valid) < 0.01
+    assert last.valid.mean() > 0.97 * first.valid.mean()
+
+
+@pytest.mark.parametrize("dark_side", [np.s_[:], np.s_[1:]], ids=["both", "right"])
+def test_confidence_comes_with_the_light(dark_side):
+    rng, clip = np.random.default_rng(0), []
+    for light in np.geomspace(0.004, 1, 25):
+        views = np.array(wall(), float)
+        views[dark_side] *= light
+        clip.append(noisy(views, rng))
+    first, *_, last = matcher().process_clip(clip)
+    assert first.valid.mean() < 0.1
+    assert last.valid.mean() > 0.88
+
+
+@pytest.mark.parametrize(
+    ("cover", "shift"),
+    [
+        (lambda y, x: (y > 100) & (y < 122), 36),
+        (lambda y, x: x % 21 < 7, 33),
+        (lambda y, x: np.minimum((x + y) % 19, (x - y) % 19) < 3, 29),
+        (lambda y, x: (x > 180) & (x < 206), 84),
+    ],
+    ids=["rail", "pickets", "mesh", "pole too near"],
+)
+def test_a_barrier_is_not_given_the_depth_behind_it(cover, shift):
+    rng, (y, x), views = np.random.default_rng(0), np.indices(SIZE[::-1]), wall()
+    for view, at in zip(views, (0, shift), strict=True):
+        view[cover(y, x + at)] = 225
+    clip = (noisy([cv2.GaussianBlur(view, (0, 0), 0.6) for view in views], rng) for _ in range(8))
+    for result in matcher().process_clip(clip):
+        wrong = result.valid & (np.abs(result.disparity - shift) > 3)
+        assert wrong[cover(y, x) & (x > 64)].mean() < 0.1
+
+
+@pytest.mark.parametrize(("preset", "most"), [("fast", 9), ("balanced", 7), ("accurate", 6)])
+def test_a_real_pair(preset, most):
+    left, right, true = stereo_motorcycle()
+    result, known = matcher(preset=preset).process(left, right), np.isfinite(true)
+    wrong = np.abs(result.disparity - true) > 2
+    assert 100 * wrong[known].mean() < most
+    assert result.valid[known].mean() > 0.85
+    assert 100 * wrong[known & result.valid].mean() < most / 3
 
 
 def test_memory_gives_way_when_only_the_right_view_shows_a_change():

@@ -1,0 +1,53 @@
+"""What the stages and the memory take from the first match. Maps are half size."""
+
+import numpy as np
+from numpy import float32, uint32
+
+from sav_ros.images import Array
+from sav_ros.kernels.compiling import kernel, loose_kernel
+from sav_ros.stereo.holes import fill_rows
+from sav_ros.stereo.stream.layout import FAR, NEAR, WINNER
+from sav_ros.stereo.stream.sgm import REJECTED
+
+UNMATCHED = -1e4
+"""In `matched`: the first match was refused."""
+_MISFIT_LIMIT, _MISFIT_ROWS = float32(2), 4
+
+
+@kernel
+def adopt(
+    start: int, stop: int, winner: Array, checked: Array, quality: Array, sources: Array,
+    context: Array, matched: Array,
+) -> None:  # fmt: skip
+    """Fill rows of `matched`, of its `sources`, and of its four bytes of `context`."""
+    accepted = checked[start:stop] != REJECTED
+    fill_rows(winner[start:stop], accepted, sources[FAR, start:stop], sources[NEAR, start:stop])
+    for y in range(start, stop):
+        own, kept, found, copy = winner[y], accepted[y - start], matched[y], sources[WINNER, y]
+        given, words = quality[y].ravel().view(uint32), context[y].ravel().view(uint32)
+        for x in range(len(own)):
+            copy[x], found[x] = own[x], own[x] if kept[x] else float32(UNMATCHED)
+            words[x] = given[x] & uint32(0xFFFFFF00) | uint32(255 if kept[x] else 0)
+
+
+@kernel
+def stand_in(lost: Array, filled: Array, previous: Array) -> None:
+    """Where memory is `lost`, a map of half their size, put the first match in its place."""
+    for y in range(len(previous)):
+        gone, own, other = lost[y // 2], previous[y], filled[y]
+        for x in range(len(gone)):
+            for i in range(2 * x, 2 * x + 2):
+                own[np.uint64(i)] = other[np.uint64(i)] if gone[x] else own[np.uint64(i)]
+
+
+@loose_kernel
+def misfit(estimate: Array, matched: Array) -> float:
+    """A map's mean distance from the accepted first match, counted up to 2 pixels."""
+    total = count = float32(0)
+    for y in range(0, len(estimate), _MISFIT_ROWS):
+        own, first = estimate[y], matched[y]
+        for x in range(len(own)):
+            accepted = float32(first[x] > UNMATCHED)
+            total += accepted * min(abs(own[x] - first[x]), _MISFIT_LIMIT)
+            count += accepted
+    return float(total / max(count, float32(1)))
