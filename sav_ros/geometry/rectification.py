@@ -112,8 +112,3 @@ class Optics:
         """The inverse of `to_raw`."""
         info, camera = self.infos[side], (self.rig.left, self.rig.right)[side]
         return Camera.of(info.p[:, :3]).project(camera.rays(pixels) @ info.r.T)
-
-
-def rectification(rig: StereoRig) -> tuple[CameraInfo, CameraInfo]:
-    """See `StereoRig.camera_infos`."""
-    return rig.camera_infos()
