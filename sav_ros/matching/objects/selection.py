@@ -12,7 +12,7 @@ NOTHING = "nothing stands out from the floor and background"
 SEVERAL = "several things at different depths"
 
 _LEAST_SAMPLES = 6
-_LEAST_SPAN = 0.5  # Of the box's width and of its height.
+_LEAST_SPAN, _FULL_SPAN, _MOST_ASIDE = 0.5, 0.85, 0.3  # Of the box's width, and of its height.
 _BOX_SLACK = 6  # Pixels that a box may have to spare besides, however small its object.
 _RIVAL_SHARE = 1 / 3
 _LEAST_FILL = 0.8  # Of a box, for a surface that does not stand out.
@@ -23,12 +23,16 @@ _FLOOR_SLOPE = 1.5  # Metres of depth for each metre up.
 def standing_out(samples: Array, nearer: Array, lattice: Lattice, focal: float) -> Array | str:
     """The one thing among the `nearer` samples that spans the box."""
     labels, things = _things(samples, nearer, lattice, focal)
-    spanning = [thing for thing in things if thing.spans(samples.shape, lattice)]
+    spanning = [thing for thing in things if thing.span(samples.shape, lattice) >= _LEAST_SPAN]
     if not spanning:
         return NOTHING
-    if len(spanning) > 1 and spanning[1].samples > _RIVAL_SHARE * spanning[0].samples:
+    largest, *others = spanning
+    # Clutter shows around a thing that fits its box, and does not count against it.
+    fits = largest.span(samples.shape, lattice) >= _FULL_SPAN
+    rivals = [each for each in others if not fits or each.disparity > largest.disparity]
+    if rivals and rivals[0].samples > _RIVAL_SHARE * largest.samples:
         return SEVERAL
-    return _samples_of(spanning[0], labels)
+    return _samples_of(largest, labels)
 
 
 def filling(samples: Array, mask: Array | None, lattice: Lattice, focal: float) -> Array | str:
@@ -73,11 +77,20 @@ class _Thing(NamedTuple):
             self.labels + other.labels,
         )
 
-    def spans(self, shape: tuple[int, ...], lattice: Lattice) -> bool:
-        """Whether a detector could have drawn the box around it."""
-        across = self.right - self.left + 1 + _BOX_SLACK / lattice.across
-        down = self.bottom - self.top + 1 + _BOX_SLACK / lattice.down
-        return across >= _LEAST_SPAN * shape[1] and down >= _LEAST_SPAN * shape[0]
+    def span(self, shape: tuple[int, ...], lattice: Lattice) -> float:
+        """The lesser share of the box's width and height that it covers.
+
+        It is 0 for a thing that keeps to one side, as one does that only reaches into the box.
+        """
+        shares = []
+        for first, last, count, step in (
+            (self.left, self.right, shape[1], lattice.across),
+            (self.top, self.bottom, shape[0], lattice.down),
+        ):
+            slack = _BOX_SLACK / step
+            centred = abs(first - (count - 1 - last)) <= _MOST_ASIDE * count + slack
+            shares.append(centred * (last - first + 1 + slack) / count)
+        return min(shares)
 
 
 def _things(

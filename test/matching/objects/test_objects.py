@@ -79,7 +79,8 @@ def test_its_neighbours_do_not_move_an_object(others, box):
         ([], (200, 50, 216, 200), "nothing stands out"),  # a leg that the matcher missed
         ([(204, 50, 212, 200, np.nan)], (200, 50, 216, 200), "valid depth|nothing stands out"),
         ([(190, 40, 310, 210, np.nan)], (200, 50, 300, 200), "too little valid depth"),
-        ([(200, 50, 250, 200, 1), (250, 50, 300, 200, 2)], (200, 50, 300, 200), "several"),
+        ([(200, 50, 300, 200, 2), (225, 80, 280, 170, 1)], (200, 50, 300, 200), "several"),
+        ([(100, 50, 400, 200, 2), (180, 0, 250, 300, 1)], (200, 50, 300, 200), "nothing"),
         ([(150, 0, 350, 230, 40), (220, 80, 280, 150, 20)], (220, 80, 280, 150), "too far"),
         ([(300, 50, 303, 200, 1)], (296, 46, 307, 204), "too thin"),
         ([], (700, 50, 800, 200), "outside"),
@@ -91,6 +92,12 @@ def test_a_refusal_says_why(cards, box, reason):
     found = locate_objects(*painted(*cards), [box])
     assert any(each in found.reasons[0] for each in reason.split("|"))
     assert np.isnan([*found.centres[0], *found.sizes[0], found.uncertainty[0]]).all()
+
+
+def test_clutter_behind_a_thing_that_fits_its_box_is_left_out():
+    cross = (200, 90, 300, 160, 1), (230, 50, 270, 200, 1)
+    found = locate_objects(*painted((200, 50, 300, 200, 3), *cross), (199, 49, 300, 200))
+    assert found.centres[0, 2] == pytest.approx(1)
 
 
 def test_a_far_object_is_given_to_those_who_ask():
