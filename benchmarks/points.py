@@ -69,8 +69,6 @@ def on_fences(kind: str) -> str:
 @click.option("--peer", type=click.Path(exists=True, path_type=Path), help="VIAME's graph.")
 def main(peer: Path | None) -> None:
     """Each figure comes from a fresh process. The peer is spared 1,000 points, for its memory."""
-    for kind in fences.KINDS:
-        click.echo(f"{kind:12}{on_fences(kind)}")
     with tempfile.TemporaryDirectory() as folder:
         export_epipolar(ours := Path(folder) / "ours.onnx")
         methods = {"library": "checked", "rule=viame": "viame", "our graph": ours}
@@ -80,6 +78,9 @@ def main(peer: Path | None) -> None:
                 with ProcessPoolExecutor(1, get_context("spawn")) as process:
                     figures = process.submit(measured, method, count).result()
                 click.echo(f"{name:10}{count:5} points{figures}")
+    # Last, since a fresh process starts with this one's peak memory.
+    for kind in fences.KINDS:
+        click.echo(f"{kind:12}{on_fences(kind)}")
 
 
 if __name__ == "__main__":
