@@ -36,6 +36,8 @@ from sav_ros.stereo.stream.memory import Maps
 EDGE_GAP = 1.0
 """Pixels between a map's smooth and stepped enlargements that show an edge."""
 _SAME_SURFACE = 2.0
+_HOLD, _NOISE, _GUESS_NOISE = 0.4, 1.0, 3.0
+"""The most of a change that is held back, and the pixels from which none is: if sure, if not."""
 _PIXELS, _FOUR_PLANES = 2 * CELLS, 4 * CELLS
 
 
@@ -147,6 +149,13 @@ def _smooth_pixel(half: Array, y: int, x: int, corner: int) -> Vec:
     return own + (across + where(magnitude(down) < UPSAMPLING_WINDOW, down, 0)) * 0.25
 
 
+@inline
+def _held_back(change: Vec, confidence: Vec) -> Vec:
+    """The share of a change that is taken for noise: none of a step, so that nothing trails."""
+    size = change * where(confidence < ZERO, splat(1 / _GUESS_NOISE, float32, _PIXELS), 1 / _NOISE)
+    return maximum(1 - size * size, 0) * _HOLD
+
+
 @kernel
 def upsample(
     start: int, stop: int, top: int, slots: Array, scores: Array, half: Array, smooth_logits: Array,
@@ -190,8 +199,10 @@ def upsample(
                 ceiling = confidence = interleave(even_trust, odd_trust)
                 if remembers:
                     earned = load(past.ceiling, at, _PIXELS)
-                    same = magnitude(disparity - load(past.disparity, at, _PIXELS)) < _SAME_SURFACE
+                    change = disparity - load(past.disparity, at, _PIXELS)
+                    same = magnitude(change) < _SAME_SURFACE
                     ceiling = where(same & (earned < 255), earned, confidence)
+                    disparity = disparity - change * _held_back(change, confidence)
                 store(out.disparity, at, disparity)
                 store(out.ceiling, at, ceiling)
                 store(out.confidence, at, minimum(confidence, ceiling))

@@ -121,10 +121,12 @@ def test_upsampling(rng, tiles, columns, remembers):
         )
         blended = twins.blend(np.array([*near, before if remembers else half]), weights, 2)
         sloped = half + sum(np.where(np.abs(n - half) < 2, n - half, 0) for n in near[1:3]) / 4
-        assert disparity == pytest.approx(np.where(refined, blended, sloped), abs=1e-3)
         counts = np.where(refined, planes[layout.CONFIDENCE + corner], logits)
         chance = twins.rounded(255 / (1 + twins.weight(128 - counts)))
-        limit = np.where(remembers & (np.abs(disparity - before) < 2), earned, 255)
+        change = np.where(refined, blended, sloped) - before
+        held = 0.4 * (1 - (change / np.where(chance < 128, 3, 1)) ** 2).clip(0) * remembers
+        assert disparity == pytest.approx(before + change * (1 - held), abs=1e-3)
+        limit = np.where(remembers & (np.abs(change) < 2), earned, 255)
         assert np.abs(confidence - np.minimum(chance, limit)).max() <= 1
 
 
