@@ -118,7 +118,7 @@ class Evidence:
         ]
         leading = []
         if self.stage.leading and stride == 8:
-            leading = list(inputs.survey)
+            leading = list(inputs.surroundings)
         elif self.stage.leading:
             leading = [*self._pixels(), *self._squashed(blocks(inputs.winner) - self.base, 2, 127)]
         colour, match, past, _ = np.moveaxis(self.context, -1, 1)

@@ -9,7 +9,7 @@ from sav_ros.calibration.charuco import DICTIONARIES
 from sav_ros.calibration.fitting import MIN_VIEWS, Fit, fit_rig
 from sav_ros.calibration.quality import advice, covered, left_out_errors
 from sav_ros.calibration.result import Calibration
-from sav_ros.calibration.views import BLURRED, NO_BOARD, OUTLIER, Search, View, picked
+from sav_ros.calibration.views import BLURRED, NO_BOARD, OUTLIER, Search, Sighting, picked
 from sav_ros.errors import CalibrationError
 from sav_ros.geometry.camera import check_lens
 from sav_ros.images import Array
@@ -51,7 +51,7 @@ def calibrate(
     return Calibration(search.board, search.kind, fit, left_out, (left, right), unused, said)
 
 
-def _fitted(search: Search, views: list[View], lens: str) -> Fit:
+def _fitted(search: Search, views: list[Sighting], lens: str) -> Fit:
     found = len(search.views)
     if found < MIN_VIEWS:
         columns, rows = search.board.shape

@@ -19,7 +19,7 @@ from sav_ros.calibration.solvers import (
     solve_camera,
     solve_rig,
 )
-from sav_ros.calibration.views import View
+from sav_ros.calibration.views import Sighting
 from sav_ros.errors import CalibrationError
 from sav_ros.geometry.camera import Camera, Size
 from sav_ros.geometry.rig import MAX_BASELINE, MIN_BASELINE, StereoRig
@@ -50,7 +50,7 @@ class Fit:
 
     rig: StereoRig
     model: LensModel
-    views: list[View]
+    views: list[Sighting]
     errors: Array
     """Each view's RMS error in pixels."""
     error_alone: float
@@ -63,7 +63,7 @@ class Fit:
     """A standard error, as a share of the focal length, for the less certain camera."""
 
 
-def fit_rig(views: list[View], size: Size, lens: str) -> Fit:
+def fit_rig(views: list[Sighting], size: Size, lens: str) -> Fit:
     """`lens` is one of `LENSES`, or empty for the plainest that fits."""
     limit = max(1.0, max(size) / 1000)
     model = _plainest_model(views, size, lens)
@@ -94,8 +94,8 @@ def fit_rig(views: list[View], size: Size, lens: str) -> Fit:
 
 
 def _consensus(
-    views: list[View], cameras: Sequence[Camera], size: Size, model: LensModel
-) -> tuple[StereoRig, list[View], Array]:
+    views: list[Sighting], cameras: Sequence[Camera], size: Size, model: LensModel
+) -> tuple[StereoRig, list[Sighting], Array]:
     """A rig, the views that agree with it, and their errors.
 
     A free fit would bend both lenses to hide a few pairs whose images are a moment apart. So the
@@ -103,7 +103,7 @@ def _consensus(
     """
     order = np.argsort(_transfer_errors(cameras, views))
     half = [views[n] for n in order[: len(views) // 2 + 1]]
-    rig, kept = solve_rig(half, cameras, size, model, fixed=True), list[View]()
+    rig, kept = solve_rig(half, cameras, size, model, fixed=True), list[Sighting]()
     errors = np.array([rig_error(rig, view) for view in views])
     for _ in range(_ROUNDS):
         agreeing = _within(views, errors, 2.5, 0.15)
@@ -114,7 +114,7 @@ def _consensus(
     return rig, kept, errors[[view in kept for view in views]]
 
 
-def _plainest_model(views: list[View], size: Size, lens: str) -> LensModel:
+def _plainest_model(views: list[Sighting], size: Size, lens: str) -> LensModel:
     some = views[:: -(-len(views) // _MODEL_VIEWS)]
     cameras = {}
     for model in MODELS:
@@ -137,17 +137,17 @@ def reaches_corners(camera: Camera, size: Size) -> bool:
     return bool(np.isfinite(camera.rays(corners)).all())
 
 
-def _errors_alone(cameras: Sequence[Camera], views: list[View]) -> Array:
+def _errors_alone(cameras: Sequence[Camera], views: list[Sighting]) -> Array:
     return np.array([max(camera_error(cameras[n], view, n) for n in (0, 1)) for view in views])
 
 
-def _within(views: list[View], errors: Array, factor: float, floor: float) -> list[View]:
+def _within(views: list[Sighting], errors: Array, factor: float, floor: float) -> list[Sighting]:
     """Those whose error is at most `factor` times the median, or is under `floor` pixels."""
     limit = max(factor * np.median(errors), floor)
     return [view for view, e in zip(views, errors, strict=True) if np.isfinite(e) and e <= limit]
 
 
-def _transfer_errors(cameras: Sequence[Camera], views: list[View]) -> Array:
+def _transfer_errors(cameras: Sequence[Camera], views: list[Sighting]) -> Array:
     """How far each right image is from what its left one and the pair's median pose predict."""
     poses = np.array([[board_pose(cameras[n], view, n) for n in (0, 1)] for view in views])
     turns = [cv2.Rodrigues(b[:3])[0] @ cv2.Rodrigues(a[:3])[0].T for a, b in poses]
@@ -159,7 +159,7 @@ def _transfer_errors(cameras: Sequence[Camera], views: list[View]) -> Array:
     )
 
 
-def _check_count(kept: list[View], views: list[View]) -> None:
+def _check_count(kept: list[Sighting], views: list[Sighting]) -> None:
     if len(kept) < max(MIN_VIEWS, len(views) / 2):
         raise CalibrationError(
             f"only {len(kept)} of {len(views)} views agree with each other, which is too few. Film "
@@ -168,7 +168,7 @@ def _check_count(kept: list[View], views: list[View]) -> None:
         )
 
 
-def _placings(camera: Camera, views: list[View]) -> tuple[Array, Array]:
+def _placings(camera: Camera, views: list[Sighting]) -> tuple[Array, Array]:
     """The board's unit normals, facing away, and the distances to its middle."""
     normals, middles = [], []
     for view in views:
@@ -179,7 +179,7 @@ def _placings(camera: Camera, views: list[View]) -> tuple[Array, Array]:
     return np.array(normals), np.linalg.norm(middles, axis=1)
 
 
-def _check_varied(cameras: Sequence[Camera], views: list[View]) -> float:
+def _check_varied(cameras: Sequence[Camera], views: list[Sighting]) -> float:
     """The focal uncertainty. Parallel boards fit any focal length, each with a small error."""
     if not np.isfinite(_errors_alone(cameras, views)).all():
         raise CalibrationError(

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from sav_ros.calibration.fitting import Fit, reaches_corners
 from sav_ros.calibration.solvers import solve_rig
-from sav_ros.calibration.views import View
+from sav_ros.calibration.views import Sighting
 from sav_ros.errors import CalibrationError
 from sav_ros.geometry.camera import Size
 from sav_ros.geometry.rig import StereoRig
@@ -62,12 +62,12 @@ def left_out_errors(fit: Fit, size: Size) -> LeftOut:
     return LeftOut(*errors.T)
 
 
-def _length_error(rig: StereoRig, view: View) -> float:
+def _length_error(rig: StereoRig, view: Sighting) -> float:
     true, measured = pdist(view.points), pdist(triangulate(rig, *view.pixels).xyz)
     return _median(np.abs(measured / true - 1)[true >= true.max() / 2])
 
 
-def _row_error(rig: StereoRig, view: View) -> float:
+def _row_error(rig: StereoRig, view: Sighting) -> float:
     sides = zip((rig.left, rig.right), view.pixels, rig.rectifying_rotations, strict=True)
     left, right = (camera.rays(pixels) @ rotation.T for camera, pixels, rotation in sides)
     misses = left[:, 1] / left[:, 2] - right[:, 1] / right[:, 2]
@@ -79,12 +79,12 @@ def _median(values: Array) -> float:
     return float(np.median(known)) if len(known) else np.nan
 
 
-def outline(view: View, side: int) -> Array:
+def outline(view: Sighting, side: int) -> Array:
     """K x 2 pixels around the corners that were seen."""
     return cv2.convexHull(view.pixels[side].astype(np.float32)).reshape(-1, 2)
 
 
-def covered(views: list[View], side: int, size: Size) -> Array:
+def covered(views: list[Sighting], side: int, size: Size) -> Array:
     """A square mask that stands for one camera's image: true where the board's corners were."""
     mask = np.zeros((_COVER_SIDE, _COVER_SIDE), np.uint8)
     for view in views:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sav_ros.calibration.quality import FOLDS, outline, tilts
 from sav_ros.calibration.result import Calibration
-from sav_ros.calibration.views import View
+from sav_ros.calibration.views import Sighting
 from sav_ros.geometry.camera import Camera, CameraInfo, checked_size
 from sav_ros.geometry.rectification import Rectifier
 from sav_ros.geometry.rig import StereoRig
@@ -54,7 +54,7 @@ def _points(pixels: Array) -> str:
     return " ".join(f"{x:.0f},{y:.0f}" for x, y in pixels)
 
 
-def _rectified_picture(rig: StereoRig, view: View) -> str:
+def _rectified_picture(rig: StereoRig, view: Sighting) -> str:
     """Both images side by side as a base64 JPEG, with lines through some of the left's corners."""
     infos = rig.camera_infos()
     images = [to_rgb(decode_image(picture, "a kept picture")) for picture in view.pictures]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
-from sav_ros.calibration.views import View
+from sav_ros.calibration.views import Sighting
 from sav_ros.geometry.camera import Camera, Size
 from sav_ros.geometry.rig import StereoRig
 from sav_ros.images import Array
@@ -45,7 +45,7 @@ MODELS = (
 """The plainer first: terms that the views do not call for go wild where the board never was."""
 
 
-def solve_camera(views: Sequence[View], side: int, size: Size, model: LensModel) -> Camera:
+def solve_camera(views: Sequence[Sighting], side: int, size: Size, model: LensModel) -> Camera:
     """One camera alone, 0 left or 1 right. Raises `cv2.error` or `CalibrationError` on failure."""
     points, *both = _arguments(views, model)
     if model.fisheye:
@@ -62,7 +62,7 @@ def solve_camera(views: Sequence[View], side: int, size: Size, model: LensModel)
 
 
 def solve_rig(
-    views: Sequence[View],
+    views: Sequence[Sighting],
     cameras: Sequence[Camera],
     size: Size,
     model: LensModel,
@@ -81,7 +81,7 @@ def solve_rig(
     return StereoRig(left, right, rotation, translation.ravel(), size)
 
 
-def _arguments(views: Sequence[View], model: LensModel) -> list[list[Array]]:
+def _arguments(views: Sequence[Sighting], model: LensModel) -> list[list[Array]]:
     """The views' board points, left pixels and right pixels."""
     columns = zip(*((view.points, *view.pixels) for view in views), strict=True)
     if not model.fisheye:
@@ -91,7 +91,7 @@ def _arguments(views: Sequence[View], model: LensModel) -> list[list[Array]]:
     return [[np.resize(x, (1, most, x.shape[1])) for x in column] for column in columns]
 
 
-def _fisheye_start(views: Sequence[View], side: int, size: Size) -> Array:
+def _fisheye_start(views: Sequence[Sighting], side: int, size: Size) -> Array:
     """The undistorted fisheye that fits best. OpenCV's solver diverges from a poor start."""
 
     def error(camera: Camera) -> float:
@@ -116,7 +116,7 @@ def project(camera: Camera, points: Array, pose: Array) -> tuple[Array, Array, A
     return pixels.reshape(-1, 2), slopes[:, :6], slopes[:, 6:12]
 
 
-def board_pose(camera: Camera, view: View, side: int) -> Array:
+def board_pose(camera: Camera, view: Sighting, side: int) -> Array:
     """From the board to one camera, as `project` takes it. NaN if the lens cannot see it so."""
     rays = camera.rays(view.pixels[side])
     if not (rays[:, 2] > 0.02).all():
@@ -131,19 +131,19 @@ def moved(pose: Array, rotation: Array, translation: Array) -> Array:
     return np.concatenate([turn.ravel(), rotation @ pose[3:] + translation])
 
 
-def pose_error(camera: Camera, view: View, side: int, pose: Array) -> float:
+def pose_error(camera: Camera, view: Sighting, side: int, pose: Array) -> float:
     """RMS pixels from the corners that were seen to those of a board at `pose`; inf for no pose."""
     if not np.isfinite(pose).all():
         return np.inf
     return _rms(project(camera, view.points, pose)[0] - view.pixels[side])
 
 
-def camera_error(camera: Camera, view: View, side: int) -> float:
+def camera_error(camera: Camera, view: Sighting, side: int) -> float:
     """`pose_error`, for the board's pose in this one camera."""
     return pose_error(camera, view, side, board_pose(camera, view, side))
 
 
-def rig_error(rig: StereoRig, view: View) -> float:
+def rig_error(rig: StereoRig, view: Sighting) -> float:
     """The same over both images, for the one pose of the board that suits them best."""
 
     def misses(pose: Array) -> Array:
@@ -157,7 +157,7 @@ def rig_error(rig: StereoRig, view: View) -> float:
     return _rms(least_squares(misses, start, method="lm", ftol=1e-3).fun.reshape(-1, 2))
 
 
-def focal_uncertainty(camera: Camera, views: Sequence[View], side: int) -> float:
+def focal_uncertainty(camera: Camera, views: Sequence[Sighting], side: int) -> float:
     """The focal length's standard error as a share of it, from this camera's views alone."""
     rows, errors = [], []
     for view in views:

@@ -25,7 +25,7 @@ _SAMPLES = 6
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Sighting:
     """The corners that both cameras saw in one pair."""
 
     index: int
@@ -47,7 +47,7 @@ class Search:
         self.board = board
         self.size: Size = 0, 0
         self.count = 0
-        self.views: list[View] = []
+        self.views: list[Sighting] = []
         self.kind = ""
         """Which of `KINDS` the board is, once it has been seen."""
         self._samples: list[Array] = []
@@ -99,7 +99,7 @@ class Search:
             blur = max(map(board.blur, images, (first, second)))
             pictures = tuple(cv2.imencode(".jpg", shrunk(x, _PICTURE_SIDE))[1] for x in images)
             pixels = first[seen], second[seen]
-            self.views.append(View(self.count, board.points[seen], pixels, blur, pictures))
+            self.views.append(Sighting(self.count, board.points[seen], pixels, blur, pictures))
 
     def other_shape(self) -> tuple[int, int] | None:
         """The inner corners that the board seems to have, if it was found too seldom to be ours."""
@@ -110,7 +110,7 @@ class Search:
         return commonest if 2 * shapes.count(commonest) > len(shapes) else None
 
 
-def picked(views: list[View], size: Size) -> tuple[list[View], dict[int, str]]:
+def picked(views: list[Sighting], size: Size) -> tuple[list[Sighting], dict[int, str]]:
     """At most `MAX_VIEWS`, each the sharpest of its like, and why each other pair was not."""
     if not views:
         return [], {}
@@ -127,7 +127,7 @@ def picked(views: list[View], size: Size) -> tuple[list[View], dict[int, str]]:
     return chosen, reasons
 
 
-def _place(view: View, size: Size) -> list[float]:
+def _place(view: Sighting, size: Size) -> list[float]:
     """Where the board is and how it faces, for a guessed lens: enough to tell views apart."""
     focal, pixels = 0.8 * max(size), view.pixels[0]
     matrix = np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])

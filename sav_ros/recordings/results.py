@@ -93,19 +93,19 @@ class Results:
             self.folder.release_reserve()
             self._files.close()
             if self._table:
-                self._describe(complete)
+                self._record(complete)
 
     def _begin(self) -> TableWriter:
-        self._describe(complete=False)
+        self._record(complete=False)
         for name in set(names_for(self.settings)) - {"frames.csv", "preview.mp4", "bag"}:
             (self.folder / name).mkdir()
         file = (self.folder / "frames.csv").open("w", 1, "utf-8", newline="")
         self._table = TableWriter(self._files.enter_context(file), _COLUMNS)
         return self._table
 
-    def _describe(self, complete: bool) -> None:
+    def _record(self, complete: bool) -> None:
         recording = self.recording
-        self.folder.describe(
+        self.folder.record(
             input=recording.name,
             complete=complete,
             notes=self.notes,

@@ -74,7 +74,7 @@ class RunFolder:
         """Give back the room that was kept, in case another program has filled the disk."""
         self._reserve.close()
 
-    def describe(self, **about: Any) -> None:
+    def record(self, **about: Any) -> None:
         """Write run.json."""
         about = {"format": FORMAT, **about, "written": self._names}
         write_whole(self / DESCRIPTION, json.dumps(about, indent=1).encode())

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sav_ros import CalibrationError, InputError, SettingsError, StereoRig, calibrate
 from sav_ros.calibration.board import Board
 from sav_ros.calibration.charuco import DICTIONARIES
-from sav_ros.calibration.views import ALIKE, BLURRED, MAX_VIEWS, NO_BOARD, OUTLIER, View, picked
+from sav_ros.calibration.views import ALIKE, BLURRED, MAX_VIEWS, NO_BOARD, OUTLIER, Sighting, picked
 from sav_ros.geometry.triangulation import triangulate
 from sav_ros.images import read_images
 
@@ -96,7 +96,7 @@ def test_a_rare_view_is_picked_from_among_many():
     board, rng = Board(SHAPE, SQUARE), np.random.default_rng(0)
     shifts = [*rng.uniform(0, 250, (400, 2)), (520, 380)]
     seen = [(300 * board.points[:, :2] + shift,) * 2 for shift in shifts]
-    many = [View(n, board.points, pixels, 2 + n / 400, ()) for n, pixels in enumerate(seen)]
+    many = [Sighting(n, board.points, pixels, 2 + n / 400, ()) for n, pixels in enumerate(seen)]
     chosen, reasons = picked(many, (640, 480))
     assert MAX_VIEWS - 10 <= len(chosen) <= MAX_VIEWS
     assert (chosen[0].index, chosen[-1].index) == (0, 400)

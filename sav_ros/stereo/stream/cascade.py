@@ -18,7 +18,7 @@ from sav_ros.stereo.stream.layout import COARSE, FAR, PREVIOUS, SMOOTH, Stage
 from sav_ros.stereo.stream.memory import Maps, Memory
 from sav_ros.stereo.stream.parts import Part
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
-from sav_ros.stereo.stream.survey import survey
+from sav_ros.stereo.stream.surroundings import write_surroundings
 from sav_ros.stereo.stream.view import View, halve_words
 
 MULTIPLE = 32
@@ -34,7 +34,7 @@ _PART_CELLS = 20_000
 _FIRST_MATCH_CELLS = 60_000
 
 
-class Level:
+class StageMaps:
     """The maps of one stage, in its own cells. Disparities are always in full-size pixels."""
 
     def __init__(self, stage: Stage, height: int, width: int, passed: int) -> None:
@@ -72,11 +72,11 @@ class Cascade:
         self, height: int, width: int, stages: Sequence[Stage], refined: float, workers: Workers
     ) -> None:
         passed = [stage.carried for stage in stages[1:]] + [0]
-        self.levels = [Level(s, height, width, n) for s, n in zip(stages, passed, strict=True)]
+        self.levels = [StageMaps(s, height, width, n) for s, n in zip(stages, passed, strict=True)]
         self.memory = Memory(height, width)
         self.maps = Maps.blank(height, width)._replace(features=self.levels[0].features)
         self._refined, self._workers = refined if layout.can_skip(stages) else 1, workers
-        self._survey = np.zeros((layout.SURVEY, height // 8, width // 8), np.uint8)
+        self._surroundings = np.zeros((layout.SURROUNDINGS, height // 8, width // 8), np.uint8)
         self._smooth_logits = np.zeros((height // 2, width // 2), np.uint8)
         self._need = np.zeros((height // 2 // parts.TILE_ROWS, width // 2 // CELLS), np.float32)
         self._match: SemiGlobalMatch
@@ -89,7 +89,7 @@ class Cascade:
         self._match = SemiGlobalMatch(height, width, first, int(np.ceil(high / 2)) - first)
 
     def begin(self, left: Array, right: Array) -> None:
-        """Make the first match, survey it, and recall the last frame."""
+        """Make the first match, look around each cell, and recall the last frame."""
         each = self._workers.each
         if left.ndim != right.ndim:  # Colours are compared, so both views must have them.
             left, right = to_grey(left), to_grey(right)
@@ -119,7 +119,7 @@ class Cascade:
         details = [(v.quarter_detail, v.half_detail, v.detail)[index] for v in (left, right)]
         inputs = Inputs(
             stage.stride, stage.table, stage.context, stage.unread, self.memory.usable,
-            level.sources, level.context.view(np.uint32), carried, self._survey,
+            level.sources, level.context.view(np.uint32), carried, self._surroundings,
             match.first, match.count, match.volume, match.winner,
             left.census, right.census, *details,
         )  # fmt: skip
@@ -205,7 +205,7 @@ class Cascade:
         self._pool_context(MATCH)
         first.sources[SMOOTH] = first.sources[COARSE] = first.sources[FAR]
         if first.stage.leading:
-            survey(self._match, first.sources, first.context, self._survey)
+            write_surroundings(self._match, first.sources, first.context, self._surroundings)
 
     def _pool_context(self, *kinds: int) -> None:
         for fine, coarse in pairwise(reversed(self.levels)):

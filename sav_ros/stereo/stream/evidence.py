@@ -73,7 +73,7 @@ class Inputs(NamedTuple):
     """uint32, 4 x h x w."""
     carried: Array
     """Features, at this stage's size or half of it."""
-    survey: Array
+    surroundings: Array
     """uint8, channels x h x w: the first stage's leading channels."""
     first: int
     indices: int
@@ -257,8 +257,8 @@ def _put_context(planes: Array, inputs: Inputs, y: int, x: int, patches: Array, 
             _put(planes, PIXELS + 2 * low, _squashed(even - base, 2, _OFFSET_SPAN))
             _put(planes, PIXELS + 2 * low + 1, _squashed(odd - base, 2, _OFFSET_SPAN))
     if inputs.stride == 8 and has_leading:
-        for i in range(len(inputs.survey)):
-            store(planes, i * CELLS, load(inputs.survey, i * height * width + cell, CELLS))
+        for i in range(len(inputs.surroundings)):
+            store(planes, i * CELLS, load(inputs.surroundings, i * height * width + cell, CELLS))
 
 
 @kernel

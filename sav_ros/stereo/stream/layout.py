@@ -5,7 +5,7 @@ differences between candidates, so the search range is free at run time.
 
 A stage's input channels are, in order:
 
-    survey (first stage) or pixels and winners (second)
+    surroundings (first stage) or pixels and winners (second)
     colour clues and clues of each later tap
     colour clues of each early tap, then clues of each early tap
     context
@@ -42,8 +42,8 @@ CLUES = 4
 """For each candidate: its offset from the first, two costs, and its visibility."""
 CONTEXT = 16
 """Input channels that describe the cell itself."""
-SURVEY = 18
-"""What `survey` tells the first stage of a cell's surroundings."""
+SURROUNDINGS = 18
+"""What the first stage is told of the surroundings of a cell."""
 PIXELS, WINNERS = 6, 4
 """A cell's own pixels with a sub-pixel step, and the first match of each quarter of it."""
 
@@ -137,7 +137,7 @@ STAGES = (
         _here(SMOOTH, PREVIOUS, NEAR, WINNER)
         + _around(*_ROWS, (1, 0), (3, 0), (8, 0), (2, 2), (2, -2)),
         _here(LOCAL, RIVAL, OWN_PLANE, LIKE_PLANE, FAR_PLANE, distance=5),
-        leading=SURVEY,
+        leading=SURROUNDINGS,
         carried=32,
         window=8.0,
         reach=1.0,

@@ -1,4 +1,4 @@
-"""The views, semi-global matching and the survey, against their twins."""
+"""The views, semi-global matching and the surroundings, against their twins."""
 
 import cv2
 import numpy as np
@@ -10,8 +10,8 @@ from stream_twins import blocks, generators, shifted, sides, surfaces, texture
 
 from sav_ros.images import to_grey, to_rgba
 from sav_ros.stereo.holes import fill_rows
-from sav_ros.stereo.stream import first_match, planes, survey
-from sav_ros.stereo.stream.layout import FAR, NEAR, SURVEY, WINNER
+from sav_ros.stereo.stream import first_match, planes, surroundings
+from sav_ros.stereo.stream.layout import FAR, NEAR, SURROUNDINGS, WINNER
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
 from sav_ros.stereo.stream.view import View, halve_words
 
@@ -116,9 +116,9 @@ def test_window_matches_and_gaps(rng, height, width, count):
     volume = rng.integers(2**16, size=(2 * height, 2 * width, 128), dtype=np.uint16)
     (best, rival), out = (
         np.empty((2, height, width), np.float32),
-        np.zeros((SURVEY, height, width), np.uint8),
+        np.zeros((SURROUNDINGS, height, width), np.uint8),
     )
-    survey.window_matches(volume, -3, count, best, rival, out)
+    surroundings.window_matches(volume, -3, count, best, rival, out)
     costs = (volume[..., :count] & 255).astype(int)
     sums = sum(shifted(costs, y, x)[::2, ::2] for y in range(-1, 3) for x in range(-1, 3))
     others = np.where(np.abs(np.arange(count) - sums.argmin(2)[..., None]) > 2, sums, 2**16)
@@ -131,8 +131,8 @@ def test_window_matches_and_gaps(rng, height, width, count):
     )
     assert np.abs(out[:3] - np.array(clues)).max() <= 1
     sure = rng.random((height, width)) < 0.2
-    survey.gaps(sure, out)
-    for channel, way in (survey.GAP_LEFT, 1), (survey.GAP_RIGHT, -1):
+    surroundings.gaps(sure, out)
+    for channel, way in (surroundings.GAP_LEFT, 1), (surroundings.GAP_RIGHT, -1):
         gap = np.arange(width) - np.maximum.accumulate(
             np.where(sure[:, ::way], np.arange(width), -1e6), 1
         )

@@ -1,7 +1,7 @@
 """What the first stage is told of each cell's surroundings, at an eighth of the size.
 
 Semi-global matching hides how little a place itself says, and cannot continue a slanted surface.
-So the survey adds the best two matches of a plain window, and planes fitted across the image.
+So this adds the best two matches of a plain window, and planes fitted across the image.
 """
 
 import numpy as np
@@ -23,12 +23,12 @@ from sav_ros.kernels.vectors import (
 )
 from sav_ros.stereo.stream import planes
 from sav_ros.stereo.stream.evidence import COLOUR, MATCH
-from sav_ros.stereo.stream.layout import LOCAL, OWN_PLANE, RIVAL, SURVEY, WINNER
+from sav_ros.stereo.stream.layout import LOCAL, OWN_PLANE, RIVAL, SURROUNDINGS, WINNER
 from sav_ros.stereo.stream.sgm import SemiGlobalMatch
 
 COST, MARGIN, CLEAR_MARGIN, SURE, GAP_LEFT, GAP_RIGHT, ON_PLANES = range(7)
 """Its channels. The last is the first of those that `planes.offer` writes."""
-assert ON_PLANES + planes.CLUES == SURVEY
+assert ON_PLANES + planes.CLUES == SURROUNDINGS
 
 _LANES = 32
 _WINDOW = 4
@@ -38,8 +38,8 @@ _CHECKED_SHARE, _AGREEMENT = 180, 3.0
 _MARGIN_KNEE, _GAP_KNEE = 100, 6
 
 
-def survey(match: SemiGlobalMatch, sources: Array, context: Array, out: Array) -> None:
-    """Fill `sources` from `LOCAL` on, and `out`: uint8, `SURVEY` x h x w."""
+def write_surroundings(match: SemiGlobalMatch, sources: Array, context: Array, out: Array) -> None:
+    """Fill `sources` from `LOCAL` on, and `out`: uint8, `SURROUNDINGS` x h x w."""
     window_matches(match.volume, match.first, match.count, sources[LOCAL], sources[RIVAL], out)
     agrees = np.abs(sources[LOCAL] - sources[WINNER]) < _AGREEMENT
     sure = agrees & (context[MATCH, ..., 0] > _CHECKED_SHARE)
