@@ -264,10 +264,13 @@ def smallest(_: Any, vector: Any) -> Any:
 
 @_intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of an integer vector's lanes, in their own type."""
+    """The sum of a vector's lanes, in their own type. Their number is a power of two."""
 
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return _call(builder, "vector.reduce.add", args[0], result=args[0].type.element)
+        value, add = args[0], builder.fadd if vector.kind == 0 else builder.add
+        while half := value.type.count // 2:
+            value = add(*(_shuffle(builder, value, value, range(i, i + half)) for i in (0, half)))
+        return builder.extract_element(value, _I32(0))
 
     return vector.dtype(vector), build
 

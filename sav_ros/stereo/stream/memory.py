@@ -150,7 +150,7 @@ class Memory:
             return False
         (before, old_matched), flow, trace = self._last, self._flow, self.trace
         samples, gain = rigid.sample(flow, left.quarter, before.quarter, matched, old_matched)
-        self.motion = rigid.fit(samples)
+        self.motion = rigid.estimate(samples, left.half_detail, before.half_detail, old_matched)
         old_grey = cv2.convertScaleAbs(before.grey, alpha=gain)
         trace_blocks(self.motion, flow, guess, left.grey, old_grey, self._held.disparity, trace)
         noise = cv2.mean(trace.excess)[0]

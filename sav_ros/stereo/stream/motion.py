@@ -11,18 +11,21 @@ These nine numbers absorb the focal length and the baseline, so no calibration i
 """
 
 import numpy as np
-from numpy import float32
+from numpy import float32, int32
 
 from sav_ros.images import Array
-from sav_ros.kernels.compiling import loose_kernel
+from sav_ros.kernels.compiling import inline, loose_kernel
+from sav_ros.kernels.vectors import Vec, cast, load, splat, total
 from sav_ros.stereo.stream.first_match import UNMATCHED
 
 SHIFT_X, SHIFT_Y, SLIDE_X, SLIDE_Y, ROLL, SCALE, TILT_X, TILT_Y, FORWARD = range(9)
 
 _SAMPLES, _LEAST_SAMPLES = 400, 12
-_TOLERANCES = 32.0, 12.0, 5.0, 2.5, 1.5, 1.0
-"""Pixels at which a sample's weight has fallen to a quarter, for each round of the fit."""
+_ROUGH, _FINE = np.array([32.0, 12.0, 5.0, 2.5]), np.array([1.5, 0.7])
+"""Pixels at which a sample's weight has fallen to a quarter, for each round of a fit."""
+_PATCH, _STEPS, _DAMPING = 8, 2, 60
 _DISPARITY_WEIGHT, _DISPARITY_TOLERANCE = 4.0, 1.0
+_RIDGE = 1e-4
 _TEXTURE = 3
 _DARK = 8
 
@@ -62,16 +65,95 @@ def sample(
 
 
 @loose_kernel
-def fit(samples: Array) -> Array:
+def estimate(samples: Array, detail: Array, old_detail: Array, old_matched: Array) -> Array:
     """The nine numbers, float32. With too few samples they are those of a rig at rest.
 
-    Multiplied by w, the three equations are linear in them, so this is reweighted least squares.
+    The flow is too coarse to keep depth from lagging, so a first fit only tells where to align
+    small patches of the half-size images.
     """
-    count, motion = len(samples), np.zeros(9)
-    if count < _LEAST_SAMPLES:
-        return motion.astype(float32)
-    for axis in SHIFT_X, SHIFT_Y:
-        motion[axis] = np.median(samples[:, 3 + axis] - samples[:, axis])
+    motion = np.zeros(9)
+    if len(samples) >= _LEAST_SAMPLES:
+        for axis in SHIFT_X, SHIFT_Y:
+            motion[axis] = np.median(samples[:, 3 + axis] - samples[:, axis])
+        fit(samples, _ROUGH, motion)
+        aligned = align(samples, motion, detail, old_detail, old_matched)
+        if len(aligned) >= _LEAST_SAMPLES:
+            fit(aligned, _FINE, motion)
+    return motion.astype(float32)
+
+
+@inline
+def _row(image: Array, at: int) -> Vec:
+    return cast(cast(load(image, at, _PATCH), int32), float32)
+
+
+@inline
+def _step(detail: Array, corner: int, old_detail: Array, u: float, v: float) -> tuple[float, float]:
+    """A damped Lucas-Kanade step for the patch at `corner`, now thought to have been at (u, v)."""
+    width, column, row = detail.shape[1], int(u), int(v)
+    xx = xy = yy = xe = ye = splat(0, float32, _PATCH)
+    for i in range(_PATCH):
+        at, old = corner + i * width, (row + i) * width + column
+        across = (_row(detail, at + 1) - _row(detail, at - 1)) * 0.5
+        down = (_row(detail, at + width) - _row(detail, at - width)) * 0.5
+        left = _row(old_detail, old) * (row + 1 - v) + _row(old_detail, old + width) * (v - row)
+        right = _row(old_detail, old + 1) * (row + 1 - v) + _row(old_detail, old + width + 1) * (
+            v - row
+        )
+        error = _row(detail, at) - (left + (right - left) * (u - column))
+        xx, xy, yy = xx + across * across, xy + across * down, yy + down * down
+        xe, ye = xe + across * error, ye + down * error
+    a, b, c = total(xx) + _DAMPING, total(xy), total(yy) + _DAMPING
+    p, q = total(xe), total(ye)
+    return (c * p - b * q) / (a * c - b * b), (a * q - b * p) / (a * c - b * b)
+
+
+@loose_kernel
+def align(
+    samples: Array, motion: Array, detail: Array, old_detail: Array, old_matched: Array
+) -> Array:
+    """The samples whose patches lie in both images, each with where its patch really was."""
+    (height, width), out, count = detail.shape, np.empty_like(samples), 0
+    last_x, last_y = width - _PATCH - 1, height - _PATCH - 1
+    # From the image's centre to the corner of a patch about it.
+    to_x, to_y = (width - _PATCH) / 2, (height - _PATCH) / 2
+    for i in range(len(samples)):
+        x, y, d = samples[i, 0], samples[i, 1], samples[i, 2]
+        w = 1 + motion[SCALE] + motion[TILT_X] * x + motion[TILT_Y] * y + motion[FORWARD] * d
+        w = 2 * max(w, 0.25)
+        u = (x - motion[ROLL] * y + motion[SHIFT_X] + motion[SLIDE_X] * d) / w + to_x
+        v = (y + motion[ROLL] * x + motion[SHIFT_Y] + motion[SLIDE_Y] * d) / w + to_y
+        column, row = int(x / 2 + to_x), int(y / 2 + to_y)
+        inside = 1 <= column <= last_x and 1 <= row <= last_y
+        for step in range(_STEPS + 1):
+            inside = inside and 0 <= u <= last_x and 0 <= v <= last_y
+            if inside and step < _STEPS:
+                across, down = _step(detail, row * width + column, old_detail, u, v)
+                u, v = u + across, v + down
+        if inside:
+            out[count, 0], out[count, 1], out[count, 2] = x, y, d
+            out[count, 3], out[count, 4] = 2 * (u - to_x), 2 * (v - to_y)
+            # The same place in the patch as the sample's own disparity came from.
+            column, row, right, low = (
+                int(u) + _PATCH // 2 - 1,
+                int(v) + _PATCH // 2 - 1,
+                u % 1,
+                v % 1,
+            )
+            upper = old_matched[row, column] * (1 - right) + old_matched[row, column + 1] * right
+            lower = (
+                old_matched[row + 1, column] * (1 - right)
+                + old_matched[row + 1, column + 1] * right
+            )
+            out[count, 5] = upper * (1 - low) + lower * low
+            count += 1
+    return out[:count]
+
+
+@loose_kernel
+def fit(samples: Array, tolerances: Array, motion: Array) -> None:
+    """Improve `motion` by reweighted least squares: times w, the equations are linear in it."""
+    count = len(samples)
     terms, targets = np.zeros((9, 3, count)), np.empty((3, count))
     for i in range(count):
         x, y, d = samples[i, 0], samples[i, 1], samples[i, 2]
@@ -84,7 +166,7 @@ def fit(samples: Array) -> Array:
             targets[axis, i] = before - samples[i, axis]
     flat, wanted = terms.reshape(9, -1), targets.reshape(-1)
     errors, weights, system = np.empty(3 * count), np.empty(3 * count), np.empty((9, 10))
-    for tolerance in _TOLERANCES:
+    for tolerance in tolerances:
         errors[:] = wanted
         for k in range(9):
             for i in range(3 * count):
@@ -96,14 +178,14 @@ def fit(samples: Array) -> Array:
             weights[2 * count + i] = _DISPARITY_WEIGHT * weights[i] / (1 + gap) ** 2
         for k in range(9):
             for j in range(k, 10):
-                other, total = flat[j] if j < 9 else wanted, 0.0
+                other, product = flat[j] if j < 9 else wanted, 0.0
                 for i in range(3 * count):
-                    total += weights[i] * flat[k, i] * other[i]
-                system[k, j] = total
+                    product += weights[i] * flat[k, i] * other[i]
+                system[k, j] = product
                 if j < 9:
-                    system[j, k] = total
+                    system[j, k] = product
             # Of motions that fit alike, as they do before one plane, this takes the simplest.
-            system[k, k] = system[k, k] * (1 + (1e-3 if k >= SLIDE_X else 0)) + 1e-9
+            system[k, k] = system[k, k] * (1 + (_RIDGE if k >= SLIDE_X else 0)) + 1e-9
         for k in range(9):
             for row in range(9):
                 factor = system[row, k] / system[k, k] if row != k else 0.0
@@ -111,4 +193,3 @@ def fit(samples: Array) -> Array:
                     system[row, j] -= factor * system[k, j]
         for k in range(9):
             motion[k] = system[k, 9] / system[k, k]
-    return motion.astype(float32)

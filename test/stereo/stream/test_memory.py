@@ -32,7 +32,8 @@ def test_a_rigid_motion_is_found_among_outliers_whatever_the_focal_length(rng, f
     true = np.column_stack([points[:, :2], np.ones(count)]) * focal / points[:, 2:]
     seen = true + rng.normal(0, 0.3, true.shape)
     seen[: count // 4] += rng.normal(10, 15, (count // 4, 3))
-    found = motion.fit(np.hstack([now, seen]).astype(np.float32))
+    found, tolerances = np.zeros(9), np.geomspace(32, 1, 6)
+    motion.fit(np.hstack([now, seen]).astype(np.float32), tolerances, found)
     across, down, depth = np.abs(before(found, *now.T) - true.T).mean(1)
     assert max(across, down) < 0.25
     assert depth < 0.05
@@ -51,6 +52,25 @@ def test_samples_are_textured_matched_points(rng, height, width):
     expected = across, down, matched[2 * y, 2 * x], across + 4, down, old_matched[2 * y, 2 * x + 2]
     assert np.array_equal(samples, np.column_stack(expected))
     assert gain == 2
+
+
+@settings(max_examples=15)
+@given(generators, sides, sides)
+def test_aligned_patches_correct_a_rough_flow(rng, height, width):
+    numbers = rng.normal(0, 1, 9) * TYPICAL
+    y, x = np.indices((height, width)) * 2.0 - np.array([height - 1, width - 1])[:, None, None]
+    u, v, d = before(numbers, x, y, np.full(x.shape, 30))
+    old = cv2.normalize(
+        cv2.GaussianBlur(texture(rng, height, width), (0, 0), 1.5), None, 0, 255, cv2.NORM_MINMAX
+    )
+    places = np.float32([u - x.min(), v - y.min()]) / 2
+    now, spots = cv2.remap(old, *places, cv2.INTER_CUBIC), np.s_[::10, ::10]
+    true = np.array([x[spots] + 1, y[spots] + 1, 0 * x[spots] + 30]).reshape(3, -1)
+    samples = np.vstack([true, before(numbers, *true) + np.array([[1.2], [-0.8], [0]])]).T.astype(
+        np.float32, order="C"
+    )
+    found = motion.estimate(samples, now, old, d.astype(np.float32))
+    assert np.abs(before(found, *true) - before(numbers, *true)).mean() < 0.05
 
 
 def blank_trace(height, width):

@@ -155,8 +155,8 @@ def test_memory_follows_a_camera_that_drives_at_a_wall():
         results = stream.process(*views), next(fresh.process_clip([views]))
         gaps.append([result.disparity[:, 40:] - 20 * zoom for result in results])
     held, alone = np.swapaxes(gaps[3:], 0, 1)
-    assert abs(np.median(held)) < 0.15
-    assert np.abs(held - np.median(held)).mean() < 0.85 * np.abs(alone - np.median(alone)).mean()
+    assert abs(np.median(held)) < 0.08
+    assert np.abs(np.diff(held, axis=0)).mean() < 0.7 * np.abs(np.diff(alone, axis=0)).mean()
 
 
 def test_a_new_obstacle_shows_in_its_first_frame():

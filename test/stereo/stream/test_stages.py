@@ -36,7 +36,8 @@ def test_evidence(index, channels, rng, width, remembers):
         stage.stride, stage.table, stage.context, stage.unread, remembers,
         surfaces(rng, 11, h, w) - 14, noise(rng, 4, h, w, 1, dtype=np.uint32),
         noise(rng, *(n // min(index + 1, 2) for n in (h, w)), stage.carried),
-        noise(rng, layout.SURROUNDINGS, h, w), -2, 12, noise(rng, 8, width // 4, 64, dtype=np.uint16),
+        noise(rng, layout.SURROUNDINGS, h, w), -2, 12,
+        noise(rng, 8, width // 4, 64, dtype=np.uint16),
         surfaces(rng, 16, width // 2), *noise(rng, 2, 16, width // 2, dtype=np.uint32),
         *noise(rng, 2, 2 * h, 2 * w),
     )  # fmt: skip
