@@ -19,6 +19,7 @@ _ON_PLANE_PX, _ON_PLANE_SHARE, _SLOPE_SHARE = 0.3, 0.01, 0.4
 _LEAST_SUPPORT = 0.02  # of the view
 _GUESSES, _JUDGES, _MAX_PLANES, _SEARCH_EVERY = 64, 256, 3, 15
 _SAME_LEVEL = 0.12  # of the camera's height
+_AHEAD = 0.25  # the tangent of the bearing at which ground counts half
 _LEAST_COLUMNS = 0.15
 _YOUNG_FRAMES = 5
 _LONGER_THAN_A_TABLE = 2.5
@@ -69,6 +70,8 @@ class _Samples:
         """Rows count from the bottom."""
         self.rays = np.stack([across[1:-1][chosen], down[1:-1][chosen], np.ones(len(self.rows))])
         self.nearness, self.slopes = nearness[1:-1][chosen], slopes[chosen]
+        self.weights = 1 / (1 + (self.rays[0] / _AHEAD) ** 2)
+        """Ground may be several planes, as a road and its verges are. The way ahead counts most."""
         self.tolerance = _ON_PLANE_PX * cells.pixel + _ON_PLANE_SHARE * self.nearness
         self.least, self.width = max(_LEAST_SUPPORT * chosen.size, 10), chosen.shape[1]
 
@@ -87,7 +90,7 @@ class _Samples:
         """
         for _ in range(2):
             on = self.on(plane)
-            rays = self.rays * on
+            rays = self.rays * (on * self.weights)
             normal = rays @ self.rays.T + stiffness * np.eye(3)
             plane = plane + np.linalg.solve(normal, rays @ (self.nearness - plane @ self.rays))
         return plane, on
@@ -107,7 +110,8 @@ class _Samples:
             tilt[::2] = 0  # most cameras have no roll
             rest = self.nearness[a] - tilt * self.rays[0, a] - slope * self.rays[1, a]
             guesses = np.column_stack([tilt, slope, rest])
-            votes = self.on(guesses, left[:: -(-len(left) // _JUDGES)]).sum(axis=1)
+            judges = left[:: -(-len(left) // _JUDGES)]
+            votes = self.on(guesses, judges) @ self.weights[judges]
             plane = guesses[np.argmax(votes * _level(guesses))]
             for _ in range(3):
                 plane, on = self.refined(plane, 1e-3)
@@ -209,4 +213,4 @@ def _stood_on(samples: _Samples, planes: list[tuple[Floor, Array]]) -> tuple[Flo
     reached = [plane for plane, share in zip(planes, shares, strict=True) if share >= enough]
     lowest = max(floor.height for floor, _ in reached)
     level = [each for each in reached if each[0].height * (1 + _SAME_LEVEL) >= lowest]
-    return max(level, key=lambda each: np.count_nonzero(each[1]))
+    return max(level, key=lambda each: each[1] @ samples.weights)
