@@ -73,7 +73,8 @@ def read_document(path: Path) -> Document:
             parsed = _arrays(data) if data.startswith(b"PK") else read_mat(data)
         else:
             parsed = _parsed(data.decode("utf-8-sig"))
-        return _plain(parsed) if isinstance(parsed, dict) else {}
+        document = _plain(parsed) if isinstance(parsed, dict) else None
+        return document if isinstance(document, dict) else {}
     except OSError as error:
         raise CalibrationError(f"cannot read {path.name}: {error.strerror}") from error
     except UnicodeDecodeError as error:

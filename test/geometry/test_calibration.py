@@ -131,3 +131,9 @@ def test_a_damaged_file_gives_a_plausible_rig_or_our_error(samples, where, cut, 
         damaged.write_bytes(whole[:at] + patch + whole[at + cut :])
         with suppress(SavError):
             assert 0.005 <= StereoRig.load(damaged).baseline <= 5
+
+
+def test_a_lone_matrix_is_not_a_calibration(tmp_path):
+    (tmp_path / "rig.yaml").write_text("rows: 1\ncols: 2\ndata: [1, 2]\n")
+    with pytest.raises(CalibrationError, match=r"rig\.yaml"):
+        StereoRig.load(tmp_path / "rig.yaml")
