@@ -20,14 +20,9 @@ from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 
 SCALES = {
-    "fast": [Scale(0.65, 0.6, REFINED)],
+    "fast": [Scale(0.75, 0.6, REFINED)],
     "balanced": [Scale(1.0, 1.0, REFINED)],
-    "accurate": [
-        Scale(2.0, 1.5, REFINED),
-        Scale(1.25, 1.25, REFINED),
-        Scale(1.0, 1.0, REFINED),
-        Scale(0.66, 0.66, REFINED),
-    ],
+    "accurate": [Scale(1.5, 1.2, 0.35), Scale(1.0, 1.2, 0.35), Scale(0.75, 0.73, 0.35)],
 }
 """A small view bridges blank areas; a large one keeps edges and thin things."""
 MAX_VOLUME = 1e10

@@ -154,7 +154,7 @@ def test_the_vote_goes_to_the_best_supported_surface(rng, height, width):
     support = weights * (np.abs(maps[:, None] - maps) < 3)
     best = np.take_along_axis(support, support.sum(1).argmax(0)[None, None], 0)[0]
     assert disparity == pytest.approx((best * maps).sum(0) / best.sum(0), abs=1e-3)
-    assert confidence == pytest.approx((best * sure).sum(0) / weights.sum(0), abs=1e-4)
+    assert confidence == pytest.approx(((best > 0) * sure).mean(0), abs=1e-4)
 
 
 @given(generators, st.integers(1, 15), widths)
