@@ -19,6 +19,8 @@ _CUT_SHARE = 0.15
 # What a change costs beside an error where memory is true, by stride. More, and errors freeze.
 _STILLNESS = {8: 0.2, 4: 0.3, 2: 0.25, 1: 0.4}
 _CARRIED_TRULY = 0.3
+_RIGHT, _WHEN_WRONG = 1.0, 0.15
+"""Pixels within which the last result was right, and the share of that cost where it was not."""
 
 
 class Lane:
@@ -50,9 +52,12 @@ class Lane:
         self._truth = self._pyramid(frame.truth)
         self._stillness = {stride: np.zeros_like(now) for stride, now in self._truth.items()}
         if continues and cascade.memory.usable:
+            results = self._pyramid(cascade.memory.carried.disparity)
             for stride, before in self._pyramid(self._truth_carried()).items():
                 held = np.abs(self._truth[stride] - before) < _CARRIED_TRULY
-                self._stillness[stride] = held * np.float32(_STILLNESS[stride])
+                right = np.abs(results[stride] - before) < _RIGHT
+                share = np.where(right, np.float32(1), np.float32(_WHEN_WRONG))
+                self._stillness[stride] = held * share * _STILLNESS[stride]
         self._frame = frame
 
     def ask(self, index: int) -> Array:
