@@ -27,8 +27,8 @@ def _enclose(scene: Builder, street: bool) -> None:
     """A back wall or the sky, and maybe a floor, side walls and a ceiling."""
     rng, nearest, focal = scene.rng, scene.nearest, scene.camera.focal
     scene.farthest = log_uniform(rng, 0.5, 6) if street else nearest * rng.uniform(0.1, 0.65)
-    sky = street and rng.random() < 0.6
-    scene.blank_sky = sky and rng.random() < 0.5
+    sky = street and rng.random() < 0.75
+    scene.blank_sky = sky and rng.random() < 0.35
     back = scene.point(0.5, 0.5, 0.05 if sky else scene.farthest)
     slant = rotation(*rng.normal(0, 0.02 if street else 0.3, 2), 0)
     reach = 6 * np.linalg.norm(back)
@@ -37,7 +37,7 @@ def _enclose(scene: Builder, street: bool) -> None:
         brightness = rng.uniform(170, 500 if scene.blank_sky else 300)
         clouds = 0 if scene.blank_sky else log_uniform(rng, 0.01, 0.2)
         look.update(colour=brightness * np.array([0.85, 0.95, 1]), contrast=clouds, gloss=0)
-        look["density"] *= 0.3
+        look["density"] *= rng.uniform(0.2, 1)
     scene.add(back, slant, (reach, reach, reach / 1000), BOX, look)
     heading = rotation(0, rng.normal(0, 0.1 if street else 0.5), 0)
     walls = [(1, rng.uniform(0.9, 1.1), 1 if street else 0.7), (1, -0.05, 0 if street else 0.1)]

@@ -8,7 +8,7 @@ from sav_ros.training.scenes.textures import FENCE_PERIOD, FENCES, PATTERN_PERIO
 
 HAZARDS = {"pattern": 0.25, "rails": 0.22, "fence": 0.35, "too near": 0.18}
 """Each one's share of the scenes that have one."""
-_STAKES = 6
+_STAKES = 9
 _ENDLESS = 3000
 """Pixels."""
 

@@ -26,7 +26,7 @@ class Sensor:
         self._dots = _dots(rng, size) if rng.random() < 0.07 else None
         self._grey = self._dots is not None or rng.random() < 0.22
         self._blur = rng.uniform(0.35, 0.9) * np.exp(rng.normal(0, 0.1, 2))
-        self._noise = log_uniform(rng, 0.5, 5)
+        self._noise = log_uniform(rng, 0.5, 5) * (rng.random() > 0.1)  # a simulator has none
         gain, gamma = np.exp(rng.normal((0.05, 0), (0.24, 0.18)))
         mismatch = rng.choice([0.01, 0.03, 0.03, 0.2])
         self._shading = [self._uneven_light(rng.uniform(0, 0.45))] * 2
