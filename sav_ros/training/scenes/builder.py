@@ -40,6 +40,8 @@ class Builder:
         self.blank_sky = False
         """Whether the first solid is a sky with nothing to match."""
         self.plainness = rng.uniform(0.05, 0.55)
+        self.bulk = log_uniform(rng, 0.9, 2)
+        """How large its loose things are."""
         first = MASKS if rng.random() < 0.3 else PATTERNS.stop
         self._palette = rng.integers(first, len(atlas()), rng.choice([3, 40, 40]))
 

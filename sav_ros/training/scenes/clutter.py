@@ -14,13 +14,19 @@ from sav_ros.training.scenes.builder import (
 )
 from sav_ros.training.scenes.textures import MASKS
 
+_AREA = 90_000
+"""Pixels, for which the counts of things are given."""
+
 
 def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
     """Enclose the scene and scatter things in it."""
     _enclose(scene, street)
-    count = log_uniform(scene.rng, 6, 50) if street else log_uniform(scene.rng, 14, 90)
+    count = log_uniform(scene.rng, 6, 50) if street else log_uniform(scene.rng, 12, 90)
+    count *= np.prod(scene.camera.size) / _AREA / scene.bulk**1.5
     for _ in range(int(count) if crowded else scene.rng.integers(4)):
         add_thing(scene, street)
+    for _ in range(scene.rng.integers(5) if street and scene.floor and crowded else 0):
+        _add_car(scene, scene.floor)
 
 
 def _enclose(scene: Builder, street: bool) -> None:
@@ -32,7 +38,7 @@ def _enclose(scene: Builder, street: bool) -> None:
     back = scene.point(0.5, 0.5, 0.05 if sky else scene.farthest)
     slant = rotation(*rng.normal(0, 0.02 if street else 0.3, 2), 0)
     reach = 6 * np.linalg.norm(back)
-    look = scene.look(focal / back[2], scene.plainness)
+    look = scene.look(focal / back[2], scene.plainness + 0.15)
     if sky:
         brightness = rng.uniform(170, 500 if scene.blank_sky else 300)
         clouds = 0 if scene.blank_sky else log_uniform(rng, 0.01, 0.2)
@@ -69,7 +75,7 @@ def add_thing(scene: Builder, street: bool) -> None:
     share = rng.random() ** (2 if street else 1.2)
     disparity = scene.farthest + (scene.nearest - scene.farthest) * (0.03 + 0.9 * share)
     centre = scene.point(rng.uniform(-0.1, 1.1), rng.uniform(-0.1, 1.1), disparity)
-    radius = log_uniform(rng, 10, 100) * (0.4 + share if street else 1) / disparity
+    radius = log_uniform(rng, 10, 100) * scene.bulk * (0.4 + share if street else 1) / disparity
     radius = min(radius, 0.2 * scene.camera.focal / disparity)
     half = radius * np.exp(rng.normal(0, 0.35, 3))
     upright = scene.floor is not None and rng.random() < (0.85 if street else 0.55)
@@ -114,3 +120,25 @@ def add_thing(scene: Builder, street: bool) -> None:
             )
     else:
         scene.add(centre, turn, half, shapes[rng.integers(3 if kind == "pole" else 5)], look)
+
+
+def _add_car(scene: Builder, floor: float) -> None:
+    """Plain, shiny paint and dark glass, which mostly show their surroundings."""
+    rng = scene.rng
+    scene.begin_thing()
+    disparity = scene.farthest + (scene.nearest - scene.farthest) * rng.uniform(0.1, 0.65)
+    height = min(floor * rng.uniform(0.7, 1.2), 0.12 * scene.camera.focal / disparity)
+    spot = scene.point(rng.random(), 0.5, disparity) * (1, 0, 1) + (0, floor, 0)
+    turn = rotation(0, rng.choice([rng.normal(0, 0.15), rng.uniform(0, 3)]), 0)
+    paint, glass, tyre = (scene.look(disparity, 1) for _ in range(3))
+    paint.update(gloss=rng.uniform(10, 200), mirror=log_uniform(rng, 0.05, 0.5))
+    glass.update(
+        colour=glass["colour"] * 0.2, gloss=rng.uniform(10, 200), mirror=rng.uniform(0.1, 0.7)
+    )
+    tyre["colour"] *= 0.15
+    parts = [((0, -0.42, 0), (0.6, 0.3, 1.45), ROUNDED, paint)]
+    parts += [((0, -0.6, -0.15), (0.6, 0.42, 1), (0.8, 0.8, 0.8), glass)]
+    parts += [((0, -0.92, -0.15), (0.42, 0.1, 0.6), ROUNDED, paint)]
+    parts += [((0, -0.22, z), (0.58, 0.22, 0.22), (0, 1, 1), tyre) for z in (-0.85, 0.85)]
+    for centre, half, shape, look in parts:
+        scene.add(spot + turn @ centre * height, turn, np.multiply(half, height), shape, look)

@@ -10,7 +10,7 @@ from sav_ros.images import Array
 from sav_ros.training.scenes import clutter, rooms
 from sav_ros.training.scenes.builder import Builder, log_uniform, rotation
 from sav_ros.training.scenes.hazards import add_hazard
-from sav_ros.training.scenes.render import SOLID, Light, Viewpoint, render
+from sav_ros.training.scenes.render import SOLID, Caster, Light, Viewpoint, render
 from sav_ros.training.scenes.textures import OUTLINES
 
 
@@ -42,6 +42,7 @@ class Scene:
         """`Frame.stakes` of the last shot."""
         self._things = [range(*ends) for ends in pairwise([*built.things, len(self.solids)])]
         self._blank_sky, self._light = built.blank_sky, _random_light(built, place)
+        self._caster = _random_caster(built) if place != "street" and rng.random() < 0.7 else None
         self._travel, self._spin = np.zeros(3), np.eye(3)
         self._drift = np.zeros((len(self.solids), 3))
         self._misalignment = rng.normal(0, 0.17), rng.normal(0, 0.0005)
@@ -77,9 +78,8 @@ class Scene:
             rotation=left.rotation @ rotation(0, 0, roll),
             centre=(left.centre[0], left.centre[1] + drop),
         )
-        images, depths, seen = zip(
-            *(render(self.solids, self._light, c) for c in (left, right)), strict=True
-        )
+        views = render(self.solids, self._light, (left, right), self._caster)
+        images, depths, seen = zip(*views, strict=True)
         sky = (seen[0] == 0) & self._blank_sky
         self.stakes = np.ascontiguousarray(self.solids["stakes"])[seen[0]]
         return list(images), [np.float32(left.focal) / depth for depth in depths], sky
@@ -87,7 +87,7 @@ class Scene:
 
 def _random_camera(rng: Generator, size: tuple[int, int], place: str) -> Viewpoint:
     street = place == "street"
-    focal = log_uniform(rng, 200, 650) if place == "room" else log_uniform(rng, 300, 1000)
+    focal = log_uniform(rng, 230, 750) if place == "room" else log_uniform(rng, 300, 1000)
     centre = size[0] * rng.uniform(0.1, 0.9), size[1] * rng.uniform(0.1, 0.5 if street else 0.7)
     pitch = rng.normal(0, 0.02) if street else rng.uniform(-0.45, 0.1)
     turn = rotation(pitch, 0, rng.normal(0, rng.choice([0.015, 0.015, 0.015, 0.25])))
@@ -101,8 +101,21 @@ def _random_light(built: Builder, place: str) -> Light:
         rng.random(), rng.uniform(-0.5, 0.5), (built.nearest + built.farthest) / 3
     )
     glows = place != "street" and rng.random() < 0.7
+    darkest = 0.9 if place == "street" else 0.5
     return Light(
         lamp / np.linalg.norm(lamp), rng.uniform(0.3, 0.9), int(rng.integers(OUTLINES)),
-        log_uniform(rng, 0.1, 1.5) * built.nearest / 2, rng.choice([0, rng.uniform(0.1, 0.6)]),
+        log_uniform(rng, 0.1, 1.5) * built.nearest / 2, rng.choice([0, rng.uniform(0.1, darkest)]),
         log_uniform(rng, 0.004, 0.05), (x, y, z, glows / (z * rng.uniform(0.3, 1)) ** 2),
     )  # fmt: skip
+
+
+def _random_caster(built: Builder) -> Caster:
+    """A lamp near the rig that looks at the middle of the scene."""
+    rng, camera = built.rng, built.camera
+    middle = built.point(0.5, 0.5, (built.nearest + built.farthest) / 2)
+    position = rng.normal((0, -0.12, 0), (0.15, 0.1, 0.05)) * np.linalg.norm(middle)
+    x, y, z = middle - position
+    turn = rotation(0, np.arctan2(x, z), 0) @ rotation(-np.arctan2(y, np.hypot(x, z)), 0, 0)
+    size = camera.size[0] // 64 * 16 + 32, camera.size[1] // 4 + 32
+    view = Viewpoint(position, turn, camera.focal / 5, (size[0] / 2, size[1] / 2), size)
+    return Caster(view, rng.uniform(0.05, 0.55), log_uniform(rng, 0.7, 6))

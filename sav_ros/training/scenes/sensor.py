@@ -23,11 +23,16 @@ class Sensor:
         """`enlargement` imitates pictures that were taken smaller and scaled up."""
         self._rng, self._size = rng, size
         self._native = round(size[0] / enlargement), round(size[1] / enlargement)
-        self._dots = _dots(rng, size) if rng.random() < 0.07 else None
+        self._dots = _dots(rng, size) if rng.random() < 0.09 else None
         self._grey = self._dots is not None or rng.random() < 0.22
         self._blur = rng.uniform(0.35, 0.9) * np.exp(rng.normal(0, 0.1, 2))
         self._noise = log_uniform(rng, 0.5, 5) * (rng.random() > 0.1)  # a simulator has none
-        gain, gamma = np.exp(rng.normal((0.05, 0), (0.24, 0.18)))
+        gain, gamma = np.exp(rng.normal((0.17, 0), (0.24, 0.18)))
+        if rng.random() < 0.15:  # harsh light, which loses both highlights and shadows
+            gain, gamma = rng.uniform((1, 1.3), (2, 2.2))
+        elif rng.random() < (0.08 if self._dots is None else 0.5):  # underexposed
+            gain = log_uniform(rng, 0.12, 0.5)
+            self._noise *= np.sqrt(gain)
         mismatch = rng.choice([0.01, 0.03, 0.03, 0.2])
         self._shading = [self._uneven_light(rng.uniform(0, 0.45))] * 2
         if rng.random() < 0.3:

@@ -25,7 +25,9 @@ def test_a_ball_before_a_wall_has_its_depth_and_shading(rng, blocks, height):
     built.add(turn[:, 2] * 13, turn, (99, 99, 1), BOX, look)
     built.add(centre, turn, (1, 1, 1), BALL, look)
     lamp = np.array([0.6, 0, -0.8])
-    image, depth, seen = render(np.array(built.solids, SOLID), Light(lamp, 0.4, 0, 0, 0), camera)
+    ((image, depth, seen),) = render(
+        np.array(built.solids, SOLID), Light(lamp, 0.4, 0, 0, 0), [camera]
+    )
     y, x = np.indices(depth.shape)
     rays = np.dstack([(x - 8 * blocks) / 60, (y - height / 2) / 60, np.ones(x.shape)])
     length, along = (rays**2).sum(2), rays @ centre
