@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,18 +45,18 @@ def run(settings: TrainingSettings, folder: Path) -> list[float]:
     cv2.setNumThreads(1)
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng([settings.seed, rank(), resumed["step"] if resumed else 0])
-    course: Course
-    if settings.model == "stream":
-        course = StreamCourse(
-            _stream_network(settings, resumed), settings, _clips(settings), rng, device
-        )
-    else:
-        network = _paper_network(settings, resumed)
-        course = PaperCourse(network, settings.batch, _clips(settings), rng, device)
+    clips = _clips(settings)
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         if rank() == 0:
             stack.enter_context(claimed(checkpoint))
+        course: Course
+        if settings.model == "stream":
+            stream = _stream_network(settings, resumed)
+            course = StreamCourse(stream, settings, clips, rng, device, stack)
+        else:
+            network = _paper_network(settings, resumed)
+            course = PaperCourse(network, settings.batch, clips, rng, device)
         if "RANK" in os.environ:
             distributed.init_process_group("nccl" if on_gpu else "gloo")
             stack.callback(distributed.destroy_process_group)
@@ -78,13 +79,15 @@ def export(source: Path, folder: Path, overwrite: bool) -> Path:
 def _clips(settings: TrainingSettings) -> Clips:
     size = settings.width, settings.height
     own = FolderClips(Path(settings.data), size) if settings.data else None
+    return partial(_clip, own, settings.data_share, size)
 
-    def clips(rng: Generator, length: int) -> Iterator[Frame]:
-        if own and rng.random() < settings.data_share:
-            return own.clip(rng, length)
-        return random_clip(rng, size, length)
 
-    return clips
+def _clip(
+    own: FolderClips | None, share: float, size: tuple[int, int], rng: Generator, length: int
+) -> Iterator[Frame]:
+    if own and rng.random() < share:
+        return own.clip(rng, length)
+    return random_clip(rng, size, length)
 
 
 def _stream_network(settings: TrainingSettings, resumed: dict[str, Any] | None) -> StreamNetwork:

@@ -6,7 +6,7 @@ from sav_ros.errors import SettingsError
 from sav_ros.settings import Settings, setting
 
 RECIPES = {
-    "stream": {"steps": 200_000, "batch": 4, "width": 384, "height": 224},
+    "stream": {"steps": 200_000, "batch": 4, "width": 512, "height": 288},
     "paper": {"steps": 80_000, "batch": 1, "width": 512, "height": 256},
 }
 """What 0 stands for."""
@@ -27,6 +27,7 @@ class TrainingSettings(Settings):
     height: int = setting(0, "Crop height, likewise.", (0, 1280))
     rate: float = setting(1.0, "Learning rate, as a multiple of the model's own.", (0, 100))
     device: str = setting("cpu", "cpu or cuda.", choices=("cpu", "cuda"))
+    actors: int = setting(0, "stream model: processes that render scenes for a GPU.", (0, 256))
     compile: bool = setting(True, "Fuse the loss with torch.compile, which needs a C++ compiler.")
     seed: int = setting(0, "Seed of the weights and the scenes.", (0, 2**31))
 

@@ -1,46 +1,55 @@
-"""How the stream network learns: each batch lane is a running clip, fed by the live kernels."""
+"""How the stream network learns: actors fill a replay, and batches are drawn from it."""
 
-from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
-from itertools import cycle
+from multiprocessing import parent_process
 
-import numpy as np
+import cv2
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import Tensor, multiprocessing, nn
 from torch.nn.functional import pixel_shuffle
 from torch.optim import AdamW, Muon, Optimizer
 
-from sav_ros.images import Array
-from sav_ros.kernels.workers import Workers
+from sav_ros.errors import SavError
 from sav_ros.stereo.stream import layout
-from sav_ros.stereo.stream.network import StreamNetwork, from_bytes, to_bytes
-from sav_ros.stereo.stream.weights import FIRST_KERNELS
+from sav_ros.stereo.stream.network import StreamNetwork, from_bytes
 from sav_ros.training.frame import Clips
 from sav_ros.training.settings import TrainingSettings
 from sav_ros.training.stream import loss
-from sav_ros.training.stream.lane import Lane
+from sav_ros.training.stream.actor import Actor, precision, run_stage
+from sav_ros.training.stream.replay import Replay
 
 _RATE = 2e-3
 _STAGE_WEIGHTS = 0.4, 0.9, 0.35
 _OUTPUT_WEIGHT, _SMOOTH_CONFIDENCE_WEIGHT, _CONFIDENCE_WEIGHT = 0.5, 1.2, 0.7
+_BATCHES_HELD, _ACTOR_LANES = 96, 6
 
 
 class StreamCourse:
-    """The stream network with its data, loss and optimisers."""
+    """The stream network with its data, loss and optimisers. `stack` ends the actors."""
 
     def __init__(
         self, network: StreamNetwork, settings: TrainingSettings, clips: Clips, rng: Generator,
-        device: torch.device,
+        device: torch.device, stack: ExitStack,
     ) -> None:  # fmt: skip
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        size = settings.height, settings.width
-        self._stages = layout.stages_reading(network.state_dict()[FIRST_KERNELS[0]].shape[1])
-        self._lanes = [Lane(clips, lane, self._stages, *size) for lane in rng.spawn(settings.batch)]
-        self._workers = Workers(min(torch.get_num_threads(), settings.batch))
-        self._device, self._corners = device, cycle(range(4))
-        quick = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
-        self._dtype = torch.bfloat16 if quick else torch.float32
+        self._stages, self._dtype = network.layout, precision(device)
+        self._rng, self._batch = rng, settings.batch
+        actor = partial(Actor, network, clips, (settings.width, settings.height))
+        self._actor = actor(1 if settings.actors else (settings.batch + 1) // 2, rng)
+        first = self._actor.act()
+        size = max(_BATCHES_HELD * settings.batch, _ACTOR_LANES * settings.actors)
+        self.replay = Replay.like(first, size)
+        self.replay.put(first)
+        self._processes = []
+        for index, own in enumerate(rng.spawn(settings.actors)):
+            job = partial(actor, _ACTOR_LANES, own), self.replay, index, settings.actors
+            process = multiprocessing.get_context("spawn").Process(target=_act, args=job)
+            process.start()
+            stack.callback(process.join)
+            stack.callback(process.kill)
+            self._processes.append(process)
         fuse = partial(torch.compile, dynamic=False, disable=not settings.compile)
         self._stage_loss = fuse(loss.stage_loss)
         self._output_loss = fuse(loss.output_loss)
@@ -60,62 +69,60 @@ class StreamCourse:
         return min(1.0, (1 - progress) / 0.7)
 
     def loss(self) -> Tensor:
-        """Take every lane's next frame through the cascade."""
-        lanes, each = self._lanes, self._workers.each
-        each(*(lane.advance for lane in lanes))
-        total, features, all_scores = torch.zeros((), device=self._device), None, []
+        """On a batch from the replay."""
+        self._supply()
+        lessons, terms = self.replay.draw(self._rng, self._batch), []
+        outputs: tuple[Tensor, ...] = ()
         for index, stage in enumerate(self._stages):
-            codes = self._batch(each(*(partial(lane.ask, index) for lane in lanes)))
-            if features is None:
-                evidence = from_bytes(codes, self._dtype)
-            else:
-                own = from_bytes(codes[..., : -stage.carried], self._dtype)
-                evidence = torch.cat([own, self._carried(features, own)], 1)
-            with torch.autocast(self._device.type, torch.bfloat16, self._dtype == torch.bfloat16):
-                outputs = self.network.stages[index](evidence)
-            answers = (output.cpu().numpy() for output in to_bytes(outputs))
-            rows = zip(lanes, *answers, strict=True)
-            lessons = each(*(partial(lane.answer, index, *row) for lane, *row in rows))
-            scores, features = outputs[0].contiguous().float(), outputs[-1]
-            all_scores.append(scores)
-            stage_loss = self._stage_loss(scores, *self._maps(lessons), stage.window, stage.reach)
-            total = total + _STAGE_WEIGHTS[index] * stage_loss
-        # One pixel of each cell teaches nearly as much as all four, for a quarter of the work.
-        corner = next(self._corners)
-        logits, trust = loss.upsampling_logits(scores, corner)
-        lessons = [lane.refined_pixels(corner) for lane in lanes]
-        candidates, chosen, truth, stillness, *judging = self._maps(lessons)
-        total = total + _OUTPUT_WEIGHT * self._output_loss(
-            logits, candidates, chosen, truth, stillness
-        )
-        total = total + _CONFIDENCE_WEIGHT * self._confidence_loss(trust, chosen, truth, *judging)
-        if layout.can_skip(self._stages):
-            trust = pixel_shuffle(all_scores[1].narrow(1, layout.SMOOTH_CONFIDENCE, 4), 2)
-            judged = self._maps([lane.smooth_pixels(corner) for lane in lanes])
-            total = total + _SMOOTH_CONFIDENCE_WEIGHT * self._confidence_loss(trust, *judged)
-        return total
+            evidence = from_bytes(lessons[f"evidence{index}"], self._dtype)
+            if index:
+                carried = _carried(outputs[-1], lessons[f"parents{index}"])
+                evidence = torch.cat([evidence, carried], 1)
+            outputs = run_stage(self.network, index, evidence)
+            scores = outputs[0].contiguous().float()
+            choice = self._stage_loss(scores, lessons[f"choice{index}"], stage.window, stage.reach)
+            terms.append(_STAGE_WEIGHTS[index] * choice)
+            if index == 1 and "smooth" in lessons:
+                trust = pixel_shuffle(scores.narrow(1, layout.SMOOTH_CONFIDENCE, 4), 2)
+                smooth = self._confidence_loss(trust, lessons["smooth"])
+                terms.append(_SMOOTH_CONFIDENCE_WEIGHT * smooth)
+        logits, trust = loss.upsampling_logits(scores, lessons["corner"])
+        terms.append(_OUTPUT_WEIGHT * self._output_loss(logits, lessons["refined"]))
+        terms.append(_CONFIDENCE_WEIGHT * self._confidence_loss(trust, lessons["refined"]))
+        return torch.stack(terms).sum()
 
-    def _carried(self, features: Tensor, like: Tensor) -> Tensor:
-        """The coarser stage's features at the cells that the lanes last asked about."""
-        batch, channels, height, width = features.shape
-        rows, columns = np.divmod(np.stack([lane.cells for lane in self._lanes]), 2 * width)
-        cells = (np.arange(batch)[:, None, None] * height + rows // 2) * width + columns // 2
-        flat = features.permute(0, 2, 3, 1).reshape(-1, channels)
-        picked = flat.index_select(0, torch.from_numpy(cells.ravel()).to(self._device))
-        return picked.view(batch, *like.shape[2:], channels).permute(0, 3, 1, 2)
-
-    def _batch(self, arrays: Sequence[Array]) -> Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(self._device)
-
-    def _maps(self, lessons: Sequence[Sequence[Array]]) -> list[Tensor]:
-        """Each lane's maps, h x w or K x h x w, as batches of B x K x h x w."""
-        batches = (self._batch(maps).float() for maps in zip(*lessons, strict=True))
-        return [batch if batch.ndim == 4 else batch[:, None] for batch in batches]
+    def _supply(self) -> None:
+        """Act, or else see that the actors do, and wait until they have made a batch each."""
+        if not self._processes:
+            self.replay.put(self._actor.act())
+        while self._processes:
+            if not all(process.is_alive() for process in self._processes):
+                raise SavError("an actor's process ended; the run resumes from its checkpoint")
+            if self.replay.writes.sum() > min(len(self._processes), _BATCHES_HELD) * self._batch:
+                return
+            self._processes[0].join(0.1)
 
     def _share_gradients(self, *_: object) -> None:
         for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
             assert kernel.grad is not None
             matrix.grad = _matrix(kernel.grad)
+
+
+def _act(make: "partial[Actor]", replay: Replay, index: int, count: int) -> None:
+    """An actor's process, which shares the network's weights with its parent."""
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    actor, parent = make(), parent_process()
+    while parent and parent.is_alive():
+        replay.put(actor.act(), index, count)
+
+
+def _carried(features: Tensor, parents: Tensor) -> Tensor:
+    """A coarser stage's features at its cells `parents`, B x h x w."""
+    batch, channels, height, width = features.shape
+    cells = parents + torch.arange(batch, device=parents.device)[:, None, None] * (height * width)
+    picked = features.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, cells.ravel())
+    return picked.view(*parents.shape, channels).permute(0, 3, 1, 2)
 
 
 def _matrix(kernel: Tensor) -> Tensor:

@@ -30,8 +30,10 @@ class Lane:
         self, clips: Clips, rng: Generator, stages: Sequence[Stage], height: int, width: int
     ) -> None:
         self.cascade = Cascade(height, width, stages, REFINED, Workers(1))
-        self.cells: Array
+        self._cells: Array
         """Where in its stage's maps each cell of the last question lies, as a flat index."""
+        self.parents: Array
+        """The same in the coarser stage's maps."""
         self._clips, self._rng = clips, rng
         self._frames: Iterator[Frame] = iter(())
         self._frame: Frame
@@ -57,7 +59,7 @@ class Lane:
                 held = np.abs(self._truth[stride] - before) < _CARRIED_TRULY
                 right = np.abs(results[stride] - before) < _RIGHT
                 share = np.where(right, np.float32(1), np.float32(_WHEN_WRONG))
-                self._stillness[stride] = held * share * _STILLNESS[stride]
+                self._stillness[stride] = held * share * np.float32(_STILLNESS[stride])
         self._frame = frame
 
     def ask(self, index: int) -> Array:
@@ -67,46 +69,49 @@ class Lane:
         width = self.cascade.levels[index].disparity.shape[1]
         rows, blocks = np.nonzero(part.slots != SKIPPED)
         firsts, within = rows * width + np.minimum(blocks * CELLS, width - CELLS), np.arange(CELLS)
-        self.cells = np.empty(part.shape, int)
-        self.cells.ravel()[part.slots[rows, blocks][:, None] + within] = firsts[:, None] + within
+        self._cells = np.empty(part.shape, np.int32)
+        self._cells.ravel()[part.slots[rows, blocks][:, None] + within] = firsts[:, None] + within
+        y, x = np.divmod(self._cells, width)
+        self.parents = y // 2 * (width // 2) + x // 2
         return self._question.evidence
 
-    def answer(self, index: int, *outputs: Array) -> list[Array]:
-        """Take the stage's outputs. Gives its candidates, their blend, the truth and stillness."""
+    def answer(self, index: int, *outputs: Array) -> Array:
+        """Take the stage's outputs. Gives its candidates, the truth and stillness, stacked."""
         chosen = self.cascade.answer(index, self._question, *outputs)
         level = self.cascade.levels[index]
         if level is self.cascade.levels[-1]:
             self.cascade.finish()
         targets = (
-            maps[level.stage.stride].take(self.cells) for maps in (self._truth, self._stillness)
+            maps[level.stage.stride].take(self._cells) for maps in (self._truth, self._stillness)
         )
-        return [self._question.candidates.reshape(-1, *chosen.shape), chosen, *targets]
+        return np.stack([*self._question.candidates.reshape(-1, *chosen.shape), *targets])
 
-    def refined_pixels(self, corner: int) -> list[Array]:
-        """At one pixel of each refined cell: candidates, result, truth, stillness and `_judged`."""
+    def refined_pixels(self, corner: int) -> Array:
+        """At one pixel of each refined cell: five candidates, stillness, result and `_judged`."""
         half, memory = self.cascade.levels[-1].disparity, self.cascade.memory
         height, width = half.shape
-        y, x = np.divmod(self.cells, width)
+        y, x = np.divmod(self._cells, width)
         row = (y + corner // 2 * 2 - 1).clip(0, height - 1)
         column = (x + corner % 2 * 2 - 1).clip(0, width - 1)
         pixels = (2 * y + corner // 2) * 2 * width + 2 * x + corner % 2
         cells = [half.take(a * width + b) for a in (y, row) for b in (x, column)]
         past = memory.carried.disparity.take(pixels) if memory.usable else cells[0]
-        maps = self.cascade.maps.disparity, self._truth[1], self._stillness[1], *self._judged()
-        return [np.stack([*cells, past]), *(each.take(pixels) for each in maps)]
+        maps = self._stillness[1], self.cascade.maps.disparity, *self._judged()
+        return np.stack([*cells, past, *(each.take(pixels) for each in maps)])
 
-    def smooth_pixels(self, corner: int) -> list[Array]:
-        """At one pixel of every half-size cell: the result if skipped, the truth and `_judged`."""
+    def smooth_pixels(self, corner: int) -> Array:
+        """At one pixel of every half-size cell: the result if skipped, and `_judged`."""
         level = self.cascade.levels[-1]
         smooth = np.empty_like(level.disparity)
         scatter(0, np.full_like(self._question.part.slots, SKIPPED), smooth, level.sources, smooth)
         pixels = np.s_[corner // 2 :: 2, corner % 2 :: 2]
-        return [smooth, *(each[pixels] for each in (self._truth[1], *self._judged()))]
+        return np.stack([smooth, *(each[pixels] for each in self._judged())])
 
-    def _judged(self) -> tuple[Array, Array]:
-        """Hopelessness and stakes."""
+    def _judged(self) -> tuple[Array, Array, Array]:
+        """The truth, hopelessness and stakes."""
         frame = self._frame
-        return frame.hopeless, np.broadcast_to(np.float32(frame.stakes), frame.truth.shape)
+        stakes = np.broadcast_to(np.float32(frame.stakes), frame.truth.shape)
+        return frame.truth, frame.hopeless, stakes
 
     def _truth_carried(self) -> Array:
         """The last frame's truth, moved as memory moved the result. NaN where memory is lost."""
