@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from sav_ros.stereo.stream.network import StreamNetwork
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 from sav_ros.training.checkpoint import read_checkpoint
 from sav_ros.training.folder_clips import FolderClips
-from sav_ros.training.frame import Clips, Frame
+from sav_ros.training.frame import Frame
 from sav_ros.training.loop import Course, rank, train
 from sav_ros.training.paper.course import PaperCourse
 from sav_ros.training.scenes.clips import random_clip
@@ -45,7 +45,7 @@ def run(settings: TrainingSettings, folder: Path) -> list[float]:
     cv2.setNumThreads(1)
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng([settings.seed, rank(), resumed["step"] if resumed else 0])
-    clips = _clips(settings)
+    clips = _Mixture(settings)
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         if rank() == 0:
@@ -76,18 +76,23 @@ def export(source: Path, folder: Path, overwrite: bool) -> Path:
     return path
 
 
-def _clips(settings: TrainingSettings) -> Clips:
-    size = settings.width, settings.height
-    own = FolderClips(Path(settings.data), size) if settings.data else None
-    return partial(_clip, own, settings.data_share, size)
+@dataclass
+class _Mixture:
+    """`Clips` of the settings. Another process gets the settings alone, and opens its own files."""
 
+    settings: TrainingSettings
 
-def _clip(
-    own: FolderClips | None, share: float, size: tuple[int, int], rng: Generator, length: int
-) -> Iterator[Frame]:
-    if own and rng.random() < share:
-        return own.clip(rng, length)
-    return random_clip(rng, size, length)
+    def __post_init__(self) -> None:
+        data, self._size = self.settings.data, (self.settings.width, self.settings.height)
+        self._own = FolderClips(Path(data), self._size) if data else None
+
+    def __reduce__(self) -> tuple[type, tuple[TrainingSettings]]:
+        return _Mixture, (self.settings,)
+
+    def __call__(self, rng: Generator, length: int) -> Iterator[Frame]:
+        if self._own and rng.random() < self.settings.data_share:
+            return self._own.clip(rng, length)
+        return random_clip(rng, self._size, length)
 
 
 def _stream_network(settings: TrainingSettings, resumed: dict[str, Any] | None) -> StreamNetwork:

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import socket
 import subprocess
@@ -44,6 +45,14 @@ def test_the_stream_network_learns_and_resumes(tmp_path):
     second = run(TrainingSettings(steps=45, **settings), tmp_path)
     assert (len(first), len(second)) == (30, 15)
     assert np.mean(second[-5:]) < 0.8 * np.mean(first[:5])
+
+
+def test_actors_feed_the_learner_and_end_with_it(tmp_path):
+    data = write_folder(tmp_path / "data", 2)
+    settings = TrainingSettings(steps=45, data=data, data_share=1, rate=8, actors=1, **SMALL)
+    losses = run(settings, tmp_path)
+    assert np.mean(losses[-5:]) < 0.8 * np.mean(losses[:5])
+    assert not multiprocessing.active_children()
 
 
 def test_fine_tuned_weights_export_and_match(tmp_path):

@@ -1,5 +1,7 @@
 """Streets, and clouds of things that stand or float at random."""
 
+from typing import Any
+
 import numpy as np
 
 from sav_ros.training.scenes.builder import (
@@ -9,6 +11,7 @@ from sav_ros.training.scenes.builder import (
     ROUNDED,
     THIN_STAKES,
     Builder,
+    Look,
     log_uniform,
     rotation,
 )
@@ -25,8 +28,9 @@ def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
     count *= np.prod(scene.camera.size) / _AREA / scene.bulk**1.5
     for _ in range(int(count) if crowded else scene.rng.integers(4)):
         add_thing(scene, street)
-    for _ in range(scene.rng.integers(5) if street and scene.floor and crowded else 0):
-        _add_car(scene, scene.floor)
+    if street and scene.floor and crowded:
+        for _ in range(scene.rng.integers(5)):
+            _add_car(scene, scene.floor)
 
 
 def _enclose(scene: Builder, street: bool) -> None:
@@ -136,9 +140,11 @@ def _add_car(scene: Builder, floor: float) -> None:
         colour=glass["colour"] * 0.2, gloss=rng.uniform(10, 200), mirror=rng.uniform(0.1, 0.7)
     )
     tyre["colour"] *= 0.15
-    parts = [((0, -0.42, 0), (0.6, 0.3, 1.45), ROUNDED, paint)]
-    parts += [((0, -0.6, -0.15), (0.6, 0.42, 1), (0.8, 0.8, 0.8), glass)]
-    parts += [((0, -0.92, -0.15), (0.42, 0.1, 0.6), ROUNDED, paint)]
-    parts += [((0, -0.22, z), (0.58, 0.22, 0.22), (0, 1, 1), tyre) for z in (-0.85, 0.85)]
+    parts: list[tuple[Any, Any, object, Look]] = [
+        ((0, -0.42, 0), (0.6, 0.3, 1.45), ROUNDED, paint),
+        ((0, -0.6, -0.15), (0.6, 0.42, 1), (0.8, 0.8, 0.8), glass),
+        ((0, -0.92, -0.15), (0.42, 0.1, 0.6), ROUNDED, paint),
+        *(((0, -0.22, z), (0.58, 0.22, 0.22), (0, 1, 1), tyre) for z in (-0.85, 0.85)),
+    ]
     for centre, half, shape, look in parts:
         scene.add(spot + turn @ centre * height, turn, np.multiply(half, height), shape, look)

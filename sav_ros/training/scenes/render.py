@@ -96,9 +96,10 @@ def render(
     solids: Array, light: Light, cameras: Sequence[Viewpoint], caster: Caster | None = None
 ) -> Iterator[tuple[Array, Array, Array]]:
     """For each camera: RGB, depth (inf for none), and the index of the solid at each pixel."""
-    texels, nearness = atlas().view(uint32)[..., 0], np.zeros((2, 2), float32)
+    texels = atlas().view(uint32)[..., 0]
+    nearness: Array = np.zeros((2, 2), float32)
     lamps = (light.direction @ solids["rotation"]).astype(float32)
-    patches = light.shadow_density, light.shadow_depth, light.shadow_sharpness
+    patches = float(light.shadow_density), float(light.shadow_depth), light.shadow_sharpness
     lamp = caster.viewpoint if caster else cameras[0]
     if caster:
         nearness = cv2.GaussianBlur(1 / _trace(solids, lamp, texels)[1], (0, 0), caster.softness)
@@ -106,7 +107,7 @@ def render(
         to_solids, depth, seen = _trace(solids, camera, texels)
         from_lamp = replace(camera, position=camera.position - lamp.position).to_world
         lighting = Lighting(
-            lamps, float(light.ambient), light.shadow_texture, *map(float, patches),
+            lamps, float(light.ambient), light.shadow_texture, *patches,
             np.array(light.glow, float32), camera.to_world.astype(float32),
             np.linalg.solve(lamp.to_world[:, :3], from_lamp).astype(float32),
             nearness, float(caster.depth if caster else 0),

@@ -2,12 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import map_coordinates
 from stream_twins import generators
 
 from sav_ros.training.scenes.builder import BALL, BOX, Builder, rotation
 from sav_ros.training.scenes.hazards import HAZARDS
-from sav_ros.training.scenes.render import SOLID, Light, Viewpoint, render
+from sav_ros.training.scenes.render import SOLID, Caster, Light, Viewpoint, render
 from sav_ros.training.scenes.scene import Scene
+from sav_ros.training.scenes.textures import SIDE, atlas
+
+AMBIENT = Light(np.array([0, 0, -1.0]), 1, 0, 0, 0)
 
 
 @settings(max_examples=15)
@@ -53,3 +57,36 @@ def test_a_hazard_is_in_view_and_has_high_stakes(hazard):
     disparity, high = scene.shoot()[1][0], scene.stakes > 2
     assert high.mean() > 0.01
     assert (np.median(disparity[high]) > 40) == (hazard == "too near")
+
+
+def plain_wall(rng, **look):
+    camera = Viewpoint(np.zeros(3), np.eye(3), 64.0, (32, 24), (64, 48))
+    built = Builder(rng, camera, 10)
+    look = built.look(5, 1) | {"contrast": 0, "gloss": 0, "colour": np.full(3, 200)} | look
+    built.add((0, 0, 17), np.eye(3), (99, 99, 1), BOX, look)
+    return built, look
+
+
+@settings(max_examples=15)
+@given(generators, st.sampled_from([(1.5, 0), (5, 1), (10, 2)]))
+def test_a_texture_is_sampled_bilinearly_at_its_level(rng, density_and_level):
+    density, level = density_and_level
+    built, look = plain_wall(rng, contrast=1, density=density)
+    ((image, _, _),) = render(np.array(built.solids, SOLID), AMBIENT, [built.camera])
+    side, start = SIDE >> level, sum((SIDE >> n) ** 2 for n in range(level))
+    tile = atlas()[look["texture"], start : start + side**2].reshape(side, side, 4)
+    y, x = np.indices((48, 64))
+    place = ((x - 32) + 1j * (y - 24)) / 4 * complex(*look["turn"]) * density / 2**level
+    at = place.imag - 0.5, place.real - 0.5
+    for channel in range(3):
+        true = map_coordinates(tile[..., channel], at, float, order=1, mode="grid-wrap")
+        assert np.abs(image[..., channel] - true).max() < 1.1
+
+
+def test_a_ball_casts_its_shadow_on_the_wall():
+    built, look = plain_wall(np.random.default_rng(0))
+    built.add((0, 0, 8), np.eye(3), (1, 1, 1), BALL, look)
+    lamp = Viewpoint(np.array([-4.0, 0, 0]), np.eye(3), 32.0, (32, 24), (64, 48))
+    solids = np.array(built.solids, SOLID)
+    ((image, _, _),) = render(solids, AMBIENT, [built.camera], Caster(lamp, 0.5, 0.7))
+    assert image[24, [16, 32, 48], 0].tolist() == [200, 200, 100]
