@@ -1,6 +1,7 @@
 """Wall time and peak memory of each `sav` command: python benchmarks/commands.py --help."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from sav_ros.recordings.bags.writer import BagMessages, BagWriter
 
 SIDES, SIZE, PERIOD = ("left", "right"), (640, 480), 10**9 // 30
 FOCAL, BASELINE, SWEEP = 995, 0.193, 40
+TURNS = 5
 STARTING = 10
 """Frames during which kernels are still being loaded."""
 
@@ -94,9 +96,13 @@ def main(frames: int, rate_only: bool) -> None:
         folder = Path(name)
         write_bag(folder / "long", frames)
         os.sync()
-        alone = matcher_period(frames)
-        report(folder, "run long -o a")
-        whole = run_period(folder / "a")
+        turns = []
+        for _ in range(TURNS):
+            before = matcher_period(frames)
+            report(folder, "run long -o a")
+            turns.append((before, run_period(folder / "a")))
+            shutil.rmtree(folder / "a")
+        alone, whole = np.median(turns, axis=0)
         click.echo(
             f"The matcher alone takes {1000 * alone:.1f} ms a frame, and sav run "
             f"{1000 * whole:.1f}: {alone / whole:.0%} of its rate."

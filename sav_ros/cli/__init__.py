@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from sav_ros.allocator import keep_freed_memory
 from sav_ros.errors import SavError
 
 
@@ -37,6 +38,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="sav_ros", prog_name="sav")
 def main() -> None:
     """Stereo depth, and measurements made with it."""
+    keep_freed_memory()
 
 
 for _module in iter_modules(__path__):

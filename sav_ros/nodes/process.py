@@ -1,8 +1,6 @@
 """A node's life as a process: transport, spinning, and a clean exit."""
 
-import ctypes
 import os
-import platform
 import signal
 import threading
 from collections.abc import Callable
@@ -15,10 +13,9 @@ from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from sav_ros.allocator import keep_freed_memory
 from sav_ros.errors import SavError
 from sav_ros.transport import profile_variables, shared_memory_warning
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Finished(Exception):
@@ -47,10 +44,7 @@ def start_ros() -> None:
     if warning := shared_memory_warning(os.environ):
         get_logger("sav_ros").warning(warning)
     os.environ.update(profile_variables(os.environ))
-    if platform.libc_ver()[0] == "glibc":
-        # Otherwise every image is a fresh mapping, and page faults cost more than the copies.
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+    keep_freed_memory()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, multiprocessing, nn
 from torch.nn.functional import pixel_shuffle
 from torch.optim import AdamW, Muon, Optimizer
 
+from sav_ros.allocator import keep_freed_memory
 from sav_ros.errors import SavError
 from sav_ros.stereo.stream import layout
 from sav_ros.stereo.stream.network import StreamNetwork, from_bytes
@@ -110,6 +111,7 @@ class StreamCourse:
 
 def _act(make: "partial[Actor]", replay: Replay, index: int, count: int) -> None:
     """An actor's process, which shares the network's weights with its parent."""
+    keep_freed_memory()
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     actor, parent = make(), parent_process()
