@@ -48,22 +48,40 @@ def start_ros() -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
 
 
+def _on_signals(handler: Callable[..., None]) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, handler)
+
+
 def run_node(make: Callable[[], Node]) -> int:
     """Spin a node until SIGINT or SIGTERM. The exit status: 0, or 1 for bad input."""
     stopping = threading.Event()
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: stopping.set())
+
+    def stop(*_: object) -> None:
+        stopping.set()
+
+    def abandon(*_: object) -> None:
+        """The first start compiles kernels for a minute, and need not finish."""
+        stop()
+        _on_signals(stop)
+        raise KeyboardInterrupt
+
+    _on_signals(stop)
     start_ros()
     with ExitStack() as stack:
         stack.callback(rclpy.shutdown)
         try:
+            _on_signals(abandon)
+            if stopping.is_set():
+                return 0
             node, executor = make(), SingleThreadedExecutor()
+            _on_signals(stop)
             stack.callback(node.destroy_node)
             stack.callback(executor.shutdown)
             executor.add_node(node)
             while not stopping.is_set():
                 executor.spin_once(timeout_sec=0.2)
-        except Finished:
+        except (Finished, KeyboardInterrupt):
             pass
         except SavError as error:
             get_logger("sav_ros").fatal(str(error))

@@ -1,3 +1,7 @@
+import os
+import signal
+import subprocess
+
 import numpy as np
 import pytest
 from cameras import CENTRE, DEPTH, FOCAL, SHIFT, START, infos, wall
@@ -118,3 +122,12 @@ def test_a_poster_is_located(robot):
     assert answer.width == pytest.approx(0.6, rel=0.01)
     other = make.image(make.header(0, ""), poster(4))
     assert not robot.call(RegisterPlanar, "register_planar", reference=other).success
+
+
+def test_ctrl_c_does_not_wait_for_the_first_compiling(robot, tmp_path):
+    line, environment = robot.command("point_match_node"), {"NUMBA_CACHE_DIR": str(tmp_path)}
+    process = subprocess.Popen(line, env=os.environ | environment, stderr=subprocess.PIPE)
+    robot.processes.append(process)
+    robot.until(lambda: any(tmp_path.rglob("*.nbc")))
+    process.send_signal(signal.SIGINT)
+    assert b"ready" not in process.communicate(timeout=60)[1]
