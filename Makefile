@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# ROS's wheels, ONNX Runtime and scikit-image have no builds for a Python after .python-version's.
+PYTHON ?= $(firstword $(shell command -v python$(file <.python-version)) python3)
 BIN := .venv/bin
 # The ROS wheels of one environment must not reach the Python of another.
 unexport LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
@@ -22,7 +23,7 @@ lint: .venv/test-tools
 need = @$(1) >/dev/null 2>&1 || { echo "Missing $(2). On Debian or Ubuntu: sudo apt install $(3)"; exit 1; }
 
 .venv/installed: $(PACKAGING)
-	$(call need,$(PYTHON) -c "import sys; assert sys.hexversion >= 0x30A0000",Python 3.10 or newer,python3)
+	$(call need,$(PYTHON) -c "import sys; assert 10 <= sys.version_info.minor <= 14",Python 3.10 to 3.14 (name it in PYTHON),python3.14)
 	$(call need,$(PYTHON) -c "import ensurepip",Python's venv module,python3-venv)
 	$(call need,test -f "$$($(PYTHON) -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h",Python's headers,python3-dev)
 	$(call need,cmake --version,CMake,cmake)
