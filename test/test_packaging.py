@@ -57,7 +57,8 @@ def test_every_library_that_the_core_imports_is_declared(built):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
                 imported |= {name.partition(".")[0] for name in names}
-    libraries = imported - sys.stdlib_module_names - {"sav_ros", "compression"}  # new in 3.14
+    libraries = imported - sys.stdlib_module_names - {"sav_ros"}
+    libraries.remove("backports" if sys.version_info >= (3, 14) else "compression")
     declared, providers = plain(required(built[1])), packages_distributions()
     assert {
         each for each in libraries if not plain(providers.get(each, [each])) & declared

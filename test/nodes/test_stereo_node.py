@@ -61,6 +61,7 @@ def test_every_output_gives_the_true_z(robot, offset):
     topics = "disparity", "depth/image", "depth/camera_info", "points2", "confidence"
     heard = [robot.listen(topic) for topic in (*topics, "disparity_color")]
     views, cameras = wall(SHIFT + offset), infos(cx_right=CENTRE[0] - offset)
+    views[1][-24:, -60:] = 255 - views[1][-24:, -60:]  # so that something is invalid
     robot.film(lambda: all(heard), lambda: robot.frame(views, cameras))
     disparity, depth, info, cloud, confidence, picture = (each[-1] for each in heard)
 

@@ -93,7 +93,7 @@ def bar_pixels(window: Array, level: float, bright: bool) -> tuple[Array, bool]:
             ridges[i, j] = sign * window[i, j] - beside
     own = ridges[rows // 2 - 1 : rows // 2 + 2, columns // 2 - 1 : columns // 2 + 2].max()
     wire, alike = own > _WIRE_CONTRAST, np.abs(window - level) < _ALIKE * window.std() + 3
-    return alike & (ridges > own / 3) if wire else alike, wire
+    return alike & (ridges > own / 3) if wire else alike, bool(wire)
 
 
 @loose_kernel

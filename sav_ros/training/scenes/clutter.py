@@ -33,6 +33,19 @@ def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
             _add_car(scene, scene.floor)
 
 
+def face_wall(scene: Builder) -> None:
+    """One surface fills the view, as hazards do, so that bareness alone is no reason to doubt."""
+    rng = scene.rng
+    scene.farthest = scene.nearest * rng.uniform(0.1, 0.8)
+    centre = scene.point(0.5, 0.5, scene.farthest)
+    turn = scene.camera.rotation @ rotation(*rng.normal(0, 0.2, 3) * (rng.random() < 0.6))
+    look = scene.look(scene.farthest, 0.1) | {"mirror": 0}
+    look["density"] = scene.farthest * log_uniform(rng, 0.4, 1.2)
+    scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)
+    for _ in range(rng.integers(3)):
+        add_thing(scene, street=False)
+
+
 def _enclose(scene: Builder, street: bool) -> None:
     """A back wall or the sky, and maybe a floor, side walls and a ceiling."""
     rng, nearest, focal = scene.rng, scene.nearest, scene.camera.focal
@@ -133,7 +146,7 @@ def _add_car(scene: Builder, floor: float) -> None:
     disparity = scene.farthest + (scene.nearest - scene.farthest) * rng.uniform(0.1, 0.65)
     height = min(floor * rng.uniform(0.7, 1.2), 0.12 * scene.camera.focal / disparity)
     spot = scene.point(rng.random(), 0.5, disparity) * (1, 0, 1) + (0, floor, 0)
-    turn = rotation(0, rng.choice([rng.normal(0, 0.15), rng.uniform(0, 3)]), 0)
+    turn = rotation(0, rng.normal(0, 0.15) if rng.random() < 0.5 else rng.uniform(0, 3), 0)
     paint, glass, tyre = (scene.look(disparity, 1) for _ in range(3))
     paint.update(gloss=rng.uniform(10, 200), mirror=log_uniform(rng, 0.05, 0.5))
     glass.update(

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import skimage.data
 from numpy.random import Generator
+from scipy.ndimage import gaussian_filter
 
 from sav_ros.images import Array, to_rgb, to_rgba
 
@@ -35,7 +36,7 @@ def atlas(count: int = 400) -> Array:
     """uint8, count x texels x 4: each texture's mipmap levels end to end, as RGB and padding."""
     rng = np.random.default_rng(0)
     photographs = [to_rgb(getattr(skimage.data, name)()) for name in _PHOTOGRAPHS]
-    makers = _clouds, _clouds, _leaves, _leaves, _weave, _marks
+    makers = _clouds, _clouds, _leaves, _leaves, _weave, _marks, _speckle
     tiles = [_mask(rng, single=i < OUTLINES) for i in range(FENCES.start)]
     tiles += [_fence(rng, i) for i in FENCES] + [_pattern(rng, i) for i in PATTERNS]
     while len(tiles) < count:
@@ -66,7 +67,7 @@ def _colour(rng: Generator) -> Array:
 
 
 def _clouds(rng: Generator) -> Array:
-    field = _noise(rng, rng.uniform(0.3, 2), rng.choice([1, 1, 1, 0.1, 10]))
+    field = _noise(rng, rng.uniform(0.3, 2), float(rng.choice([1, 1, 1, 0.1, 10])))
     share = 0.5 + 0.5 * np.tanh(field * rng.choice([0.5, 0.5, 1, 6]))[..., None]
     tint = _noise(rng, 2)[..., None] * rng.normal(0, 10, 3)
     return share * _colour(rng) * 0.6 + (1 - share) * (100 + _colour(rng) * 0.6) + tint
@@ -82,6 +83,13 @@ def _leaves(rng: Generator) -> Array:
         corners = centre + rng.normal(0, size, (rng.integers(3, 9), 2))
         cv2.fillConvexPoly(tile, cv2.convexHull(corners.astype(np.int32)), colour, cv2.LINE_AA)
     return tile + _noise(rng, 1)[..., None] * rng.uniform(0, 8)
+
+
+def _speckle(rng: Generator) -> Array:
+    """Fine grain that never repeats: carpet, gravel and simulators' test walls."""
+    field = rng.standard_normal((SIDE, SIDE, int(rng.choice([1, 3]))))
+    field = gaussian_filter(field, np.multiply(rng.uniform(0.3, 2), (1, 1, 0)), mode="wrap")
+    return np.broadcast_to(128 + field * rng.uniform(15, 70) / field.std(), (SIDE, SIDE, 3))
 
 
 def _grid(rng: Generator) -> Array:
