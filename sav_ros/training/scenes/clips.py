@@ -18,7 +18,8 @@ _FAULTS = {"": 0.894, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blan
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
 _LENGTHS = {1: 0.58, 2: 0.12, 3: 0.12, 6: 0.125, 12: 0.045, 30: 0.01}
 _PLACES = {"room": 0.33, "clutter": 0.41, "street": 0.19, "wall": 0.07}
-_HAZARD_SHARE = 0.2
+_HAZARD_SHARE, _BEFORE_WALL = 0.25, 0.35
+"""A well-matched wall is what most tempts the network to see through a hazard."""
 _FAULT_STAKES = 3
 _WHOLE_PAN, _WHOLE_APPROACH = 150, 0.4
 """The most that a clip may turn, in pixels, and advance, as a share of the nearest distance."""
@@ -36,7 +37,8 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
     if hazard == "too near":
         nearest = min(nearest, 70)
         high = int(nearest * rng.uniform(1, 1.25))
-    scene = Scene(rng, size, nearest, place=_drawn(rng, _PLACES), hazard=hazard)
+    place = "wall" if hazard and rng.random() < _BEFORE_WALL else _drawn(rng, _PLACES)
+    scene = Scene(rng, size, nearest, place=place, hazard=hazard)
     sensor = Sensor(rng, size, rng.uniform(1.5, 2) if rng.random() < 0.15 else 1)
     length = length or (2 if fault else _drawn(rng, _LENGTHS))
     faulty = 1 if fault in ("torn", "unrelated") or rng.random() < 0.5 else length

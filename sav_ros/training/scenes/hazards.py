@@ -6,7 +6,7 @@ from sav_ros.images import Array
 from sav_ros.training.scenes.builder import BOX, CYLINDER, Builder, Look, log_uniform, rotation
 from sav_ros.training.scenes.textures import FENCE_PERIOD, FENCES, PATTERN_PERIOD, PATTERNS
 
-HAZARDS = {"pattern": 0.25, "rails": 0.22, "fence": 0.35, "too near": 0.18}
+HAZARDS = {"pattern": 0.2, "rails": 0.18, "fence": 0.44, "too near": 0.18}
 """Each one's share of the scenes that have one."""
 _STAKES = 9
 _ENDLESS = 3000
