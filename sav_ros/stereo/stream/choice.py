@@ -165,8 +165,8 @@ def upsample(
 
     A refined pixel is a convex blend of its four nearest cells and of the last frame.
 
-    Agreeing with the last frame is no evidence, since that frame may have guessed. So while a
-    pixel stays on one surface, its confidence stays under the ceiling that memory carries for it.
+    Agreeing with the last frame is no evidence, since that frame may have guessed. So a pixel's
+    confidence stays under the ceiling that memory carries for it, which a new guess can only lower.
     """
     width = half.shape[1]
     planes, values = np.empty((SCORES, CELLS), uint8), np.empty((5, CELLS), float32)
@@ -201,7 +201,7 @@ def upsample(
                     earned = load(past.ceiling, at, _PIXELS)
                     change = disparity - load(past.disparity, at, _PIXELS)
                     same = magnitude(change) < _SAME_SURFACE
-                    ceiling = where(same & (earned < 255), earned, confidence)
+                    ceiling = where(same & (earned < 255), earned, minimum(earned, confidence))
                     disparity = disparity - change * _held_back(change, confidence)
                 store(out.disparity, at, disparity)
                 store(out.ceiling, at, ceiling)

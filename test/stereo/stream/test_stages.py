@@ -128,8 +128,9 @@ def test_upsampling(rng, tiles, columns, remembers):
         change = np.where(refined, blended, sloped) - before
         held = 0.4 * (1 - (change / np.where(chance < 128, 3, 1)) ** 2).clip(0) * remembers
         assert disparity == pytest.approx(before + change * (1 - held), abs=1e-3)
-        limit = np.where(remembers & (np.abs(change) < 2), earned, 255)
-        assert np.abs(confidence - np.minimum(chance, limit)).max() <= 1
+        assert np.abs(confidence - np.minimum(chance, earned if remembers else 255)).max() <= 1
+        kept = remembers & (np.abs(change) < 2) & (earned < 255)
+        assert np.array_equal(blocks(out.ceiling)[corner], np.where(kept, earned, confidence))
 
 
 @given(generators, st.integers(1, 30), st.integers(1, 30))
