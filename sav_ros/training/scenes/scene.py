@@ -15,7 +15,7 @@ from sav_ros.training.scenes.textures import OUTLINES
 
 
 class Scene:
-    """A "street", "room", "wall" or cloud of "clutter". Its nearest disparity is about `nearest`."""
+    """A "street", "room", "wall" or cloud of "clutter", with disparities up to about `nearest`."""
 
     def __init__(
         self, rng: Generator, size: tuple[int, int], nearest: float, matrix: Array | None = None,
@@ -106,7 +106,8 @@ def _random_light(built: Builder, place: str) -> Light:
     darkest = 0.9 if place == "street" else 0.5
     return Light(
         lamp / np.linalg.norm(lamp), rng.uniform(0.3, 0.9), int(rng.integers(OUTLINES)),
-        log_uniform(rng, 0.1, 1.5) * built.nearest / 2, rng.uniform(0.1, darkest) * (rng.random() < 0.5),
+        log_uniform(rng, 0.1, 1.5) * built.nearest / 2,
+        rng.uniform(0.1, darkest) * (rng.random() < 0.5),
         log_uniform(rng, 0.004, 0.05), (x, y, z, glows / (z * rng.uniform(0.3, 1)) ** 2),
     )  # fmt: skip
 
