@@ -9,7 +9,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, multiprocessing, nn
 from torch.nn.functional import pixel_shuffle
-from torch.optim import AdamW, Muon, Optimizer
+from torch.optim import AdamW, Optimizer
 
 from sav_ros.allocator import keep_freed_memory
 from sav_ros.errors import SavError
@@ -19,6 +19,7 @@ from sav_ros.training.frame import Clips
 from sav_ros.training.settings import TrainingSettings
 from sav_ros.training.stream import loss
 from sav_ros.training.stream.actor import Actor, precision, run_stage
+from sav_ros.training.stream.muon import Muon
 from sav_ros.training.stream.replay import Replay
 
 _RATE = 2e-3
@@ -56,13 +57,11 @@ class StreamCourse:
         self._output_loss = fuse(loss.output_loss)
         self._confidence_loss = fuse(loss.confidence_loss)
 
-        # Muon takes matrices, so it gets views of the kernels. It suits hidden layers only.
+        # Muon suits hidden layers only.
         layers = [m for stage in self.network.stages for m in stage.body.modules()]
-        self._kernels = [layer.weight for layer in layers if isinstance(layer, nn.Conv2d)]
-        self._matrices = [_matrix(kernel.data) for kernel in self._kernels]
-        rest = [p for p in self.network.parameters() if all(p is not k for k in self._kernels)]
-        muon = Muon(self._matrices, _RATE, weight_decay=0.04, adjust_lr_fn="match_rms_adamw")
-        muon.register_step_pre_hook(self._share_gradients)
+        kernels = [layer.weight for layer in layers if isinstance(layer, nn.Conv2d)]
+        rest = [p for p in self.network.parameters() if all(p is not k for k in kernels)]
+        muon = Muon(kernels, _RATE, self._dtype)
         self.optimizers: list[Optimizer] = [muon, AdamW(rest, _RATE, (0.9, 0.98), fused=True)]
 
     def rate(self, progress: float) -> float:
@@ -103,11 +102,6 @@ class StreamCourse:
                 return
             self._processes[0].join(0.1)
 
-    def _share_gradients(self, *_: object) -> None:
-        for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _matrix(kernel.grad)
-
 
 def _act(make: "partial[Actor]", replay: Replay, index: int, count: int) -> None:
     """An actor's process, which shares the network's weights with its parent."""
@@ -125,7 +119,3 @@ def _carried(features: Tensor, parents: Tensor) -> Tensor:
     cells = parents + torch.arange(batch, device=parents.device)[:, None, None] * (height * width)
     picked = features.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, cells.ravel())
     return picked.view(*parents.shape, channels).permute(0, 3, 1, 2)
-
-
-def _matrix(kernel: Tensor) -> Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
