@@ -6,7 +6,7 @@ from sav_ros.errors import SettingsError
 from sav_ros.settings import Settings, setting
 
 RECIPES = {
-    "stream": {"steps": 200_000, "batch": 4, "width": 512, "height": 288},
+    "stream": {"steps": 200_000, "batch": 4, "width": 384, "height": 224},
     "paper": {"steps": 80_000, "batch": 1, "width": 512, "height": 256},
 }
 """What 0 stands for."""
