@@ -37,6 +37,8 @@ class Builder:
         """The first solid of each thing that may move. It lasts until the next."""
         self.farthest = nearest / 4
         self.floor: float | None = None
+        self.wall: float | None = None
+        """The disparity of a wall that is seen square on and fills the view."""
         self.blank_sky = False
         """Whether the first solid is a sky with nothing to match."""
         self.plainness = rng.uniform(0.05, 0.55)

@@ -38,7 +38,8 @@ def face_wall(scene: Builder) -> None:
     rng = scene.rng
     scene.farthest = scene.nearest * rng.uniform(0.1, 0.8)
     centre = scene.point(0.5, 0.5, scene.farthest)
-    turn = scene.camera.rotation @ rotation(*rng.normal(0, 0.2, 3) * (rng.random() < 0.6))
+    scene.wall = scene.farthest if rng.random() < 0.5 else None
+    turn = scene.camera.rotation @ rotation(*rng.normal(0, 0 if scene.wall else 0.2, 3))
     look = scene.look(scene.farthest, 0.1) | {"mirror": 0}
     look["density"] = scene.farthest * log_uniform(rng, 0.4, 1.2)
     scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)

@@ -6,7 +6,7 @@ from sav_ros.images import Array
 from sav_ros.training.scenes.builder import BOX, CYLINDER, Builder, Look, log_uniform, rotation
 from sav_ros.training.scenes.textures import FENCE_PERIOD, FENCES, PATTERN_PERIOD, PATTERNS
 
-HAZARDS = {"pattern": 0.2, "rails": 0.18, "fence": 0.44, "too near": 0.18}
+HAZARDS = {"pattern": 0.18, "rails": 0.18, "fence": 0.4, "too near": 0.24}
 """Each one's share of the scenes that have one."""
 _STAKES = 9
 _ENDLESS = 3000
@@ -28,13 +28,19 @@ def add_hazard(scene: Builder, hazard: str) -> None:
         _panel(scene, disparity, turn, look)
     elif hazard == "fence":
         period = log_uniform(rng, 6, 45)
+        if scene.wall and disparity > scene.wall + 6 and rng.random() < 0.7:
+            # Whole periods before the wall, it looks like paint on it. So paint is doubted too.
+            gap, turn = (disparity - scene.wall) * rng.normal(1, 0.01), scene.camera.rotation
+            period = gap / max(round(gap / period), 1)
         look.update(mask=rng.choice(FENCES), mask_density=disparity * FENCE_PERIOD / period)
         _panel(scene, disparity, turn, look)
     elif hazard == "rails":
         _rails(scene, disparity, turn, look)
     else:
         disparity = scene.nearest * rng.uniform(1.25, 2.4)
-        look = scene.look(disparity, 0.5) | {"stakes": _STAKES}
+        look = scene.look(disparity, 0.4) | {"stakes": _STAKES}
+        if scene.wall and rng.random() < 0.5:  # in the wall's own texture
+            look.update(texture=scene.solids[0][4], contrast=rng.uniform(0.5, 1))
         for _ in range(rng.integers(1, 3)):
             across, down = log_uniform(rng, 4, 45), rng.choice([_ENDLESS, rng.uniform(30, 100)])
             centre = scene.point(rng.uniform(0.1, 1), rng.random(), disparity)

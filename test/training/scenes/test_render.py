@@ -90,3 +90,15 @@ def test_a_ball_casts_its_shadow_on_the_wall():
     solids = np.array(built.solids, SOLID)
     ((image, _, _),) = render(solids, AMBIENT, [built.camera], Caster(lamp, 0.5, 0.7))
     assert image[24, [16, 32, 48], 0].tolist() == [200, 200, 100]
+
+
+def test_some_fences_look_like_paint_on_the_wall_behind():
+    painted = 0
+    for seed in range(16):
+        scene = Scene(np.random.default_rng(seed), (192, 128), 40, place="wall", hazard="fence")
+        left, right = scene.shoot()[1]
+        shift, fence = round(float(left.min())), [each > 1.3 * left.min() for each in (left, right)]
+        same = fence[0][:, shift:] == fence[1][:, : 192 - shift]
+        striped = np.diff(fence[0]).mean() > 0.05
+        painted += striped and same.mean() > 0.88
+    assert painted >= 2
