@@ -60,10 +60,13 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
             views, truth = _spoiled(fault, np.random.default_rng(seed), exposed, disparities)
         findable, gain = (truth > -1) & (truth < high), np.exp(rng.normal(0, flicker))
         left, right = (sensor.read(side, views[side], gain) for side in range(2))
-        stakes = np.where(findable, stakes, np.maximum(stakes, _FAULT_STAKES))
-        yield Frame(
-            left, right, np.where(findable, truth, np.nan), sky | ~findable, (0, high), stakes
-        )
+        lost = ~findable
+        if hazard == "too near":
+            # What it hides from the right camera is just as unmatched, and cannot be told from it.
+            columns = (np.arange(size[0]) - truth).clip(0).round().astype(int)
+            lost |= np.take_along_axis(disparities[1], columns, 1) >= high
+        stakes = np.where(lost, np.maximum(stakes, _FAULT_STAKES), stakes)
+        yield Frame(left, right, np.where(findable, truth, np.nan), sky | lost, (0, high), stakes)
 
 
 def _drawn(rng: Generator, chances: dict[_Key, float]) -> _Key:
