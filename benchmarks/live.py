@@ -13,7 +13,7 @@ import click
 import numpy as np
 from live_rig import Bench, cpu_seconds, megabytes, optics_for, resized, running
 from rclpy.qos import qos_profile_sensor_data
-from sav_ros.msg import Pixel, Segment
+from sav_ros.msg import FrameChoice, Pixel, Segment
 from sav_ros.srv import MatchPoints, Measure, RegisterPlanar, Triangulate
 
 from sav_ros import StereoMatcher
@@ -38,7 +38,8 @@ class Camera:
 
     def _send(self) -> None:
         self.last = self.frames[next(self._sent) % len(self.frames)]
-        self._output.send(time.time_ns(), "camera", self.last, self.optics)
+        self.stamp = time.time_ns()
+        self._output.send(self.stamp, "camera", self.last, self.optics)
 
 
 def median_ms(call: Callable[[], object], turns: int = 40) -> float:
@@ -86,9 +87,10 @@ def services(bench: Bench, camera: Camera) -> None:
         bench.spin(2)
         camera.timer.cancel()
         bench.spin(0.5)
+        frame = FrameChoice(stamp=make.header(camera.stamp, "").stamp)
 
         def served(name: str, turns: int = 40, **fields: Any) -> str:
-            call = partial(bench.call, clients[name], kinds[name].Request(**fields))
+            call = partial(bench.call, clients[name], kinds[name].Request(frame=frame, **fields))
             answer = call()
             return f"{name} {median_ms(call, turns):.1f} ms {answer.message}".strip()
 
