@@ -39,6 +39,7 @@ class Builder:
         self.floor: float | None = None
         self.wall: float | None = None
         """The disparity of a wall that is seen square on and fills the view."""
+        self.wall_texture = 0
         self.blank_sky = False
         """Whether the first solid is a sky with nothing to match."""
         self.plainness = rng.uniform(0.05, 0.55)

@@ -47,6 +47,8 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
     approach = min(log_uniform(rng, 0.005, 0.2), _WHOLE_APPROACH / length) * moves
     thing_speed = min(log_uniform(rng, 2, 20), _WHOLE_PAN / length) * (rng.random() < 0.5)
     scene.set_moving(camera_speed, thing_speed, approach * (rng.random() < 0.5))
+    if camera_speed > 3 and rng.random() < 0.3:
+        sensor.smear(camera_speed * rng.uniform(0.1, 0.8))
     flicker, seed = rng.uniform(0, 0.4) * (rng.random() < 0.12), rng.integers(2**32)
     for index in range(length):
         if index == 0 or camera_speed or thing_speed:
@@ -61,8 +63,8 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
         findable, gain = (truth > -1) & (truth < high), np.exp(rng.normal(0, flicker))
         left, right = (sensor.read(side, views[side], gain) for side in range(2))
         lost = ~findable
-        if hazard == "too near":
-            # What it hides from the right camera is just as unmatched, and cannot be told from it.
+        if views is exposed:
+            # What a thing too near hides from the right camera cannot be told from that thing.
             columns = (np.arange(size[0]) - truth).clip(0).round().astype(int)
             lost |= np.take_along_axis(disparities[1], columns, 1) >= high
         stakes = np.where(lost, np.maximum(stakes, _FAULT_STAKES), stakes)

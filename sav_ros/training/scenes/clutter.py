@@ -42,6 +42,7 @@ def face_wall(scene: Builder) -> None:
     turn = scene.camera.rotation @ rotation(*rng.normal(0, 0 if scene.wall else 0.2, 3))
     look = scene.look(scene.farthest, 0.1) | {"mirror": 0}
     look["density"] = scene.farthest * log_uniform(rng, 0.4, 1.2)
+    scene.wall_texture = look["texture"]
     scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)
     for _ in range(rng.integers(3)):
         add_thing(scene, street=False)

@@ -39,8 +39,8 @@ def add_hazard(scene: Builder, hazard: str) -> None:
     else:
         disparity = scene.nearest * rng.uniform(1.25, 2.4)
         look = scene.look(disparity, 0.4) | {"stakes": _STAKES}
-        if scene.wall and rng.random() < 0.5:  # in the wall's own texture
-            look.update(texture=scene.solids[0][4], contrast=rng.uniform(0.5, 1))
+        if scene.wall and rng.random() < 0.5:
+            look.update(texture=scene.wall_texture, contrast=rng.uniform(0.5, 1))
         for _ in range(rng.integers(1, 3)):
             across, down = log_uniform(rng, 4, 45), rng.choice([_ENDLESS, rng.uniform(30, 100)])
             centre = scene.point(rng.uniform(0.1, 1), rng.random(), disparity)

@@ -47,7 +47,10 @@ class Scene:
         self._caster = _random_caster(built) if place != "street" and rng.random() < 0.7 else None
         self._travel, self._spin = np.zeros(3), np.eye(3)
         self._drift = np.zeros((len(self.solids), 3))
-        self._misalignment = rng.normal(0, 0.17), rng.normal(0, 0.0005)
+        self._misalignment = (
+            rng.normal(0, rng.choice([0.1, 0.17, 0.17, 0.4])),
+            rng.normal(0, 0.0005),
+        )
 
     def set_moving(self, camera_speed: float, thing_speed: float, approach: float = 0.0) -> None:
         """Give the rig, and some of the things, a speed in pixels a frame.
@@ -59,8 +62,9 @@ class Scene:
         if rng.random() < 0.6:
             self._travel = rng.normal(0, camera_speed / self._nearest, 3) * (0.6, 0.2, 1)
         self._travel[2] += approach * focal / self._nearest
+        share = rng.choice([0.15, 0.5])
         for thing in self._things:
-            if rng.random() < 0.2:
+            if rng.random() < share:
                 per_pixel = abs(self.solids["centre"][thing[0], 2]) / focal
                 self._drift[thing] = rng.normal(0, thing_speed * per_pixel, 3) * (1, 0.4, 1)
 

@@ -40,6 +40,7 @@ class Sensor:
         strength = log_uniform(rng, 0.4, 3) * (rng.random() < 0.35)
         self._stuck = [self._fixed_pattern(strength) for _ in range(2)]
         self._quality = int(rng.integers(35, 90)) * (rng.random() < 0.12)
+        self._streak: Array | None = None
         self._curves = []
         for _ in range(2):
             balance = gain * np.exp(rng.normal(0, mismatch) + rng.normal(0, mismatch / 4, 3))
@@ -47,6 +48,15 @@ class Sensor:
                 gamma + rng.normal(0, mismatch / 3)
             )
             self._curves.append(np.clip(curve * 255, 0, 255).astype(np.uint8)[None])
+
+    def smear(self, length: float) -> None:
+        """From now on, blur both views along a streak of that many pixels, as motion does."""
+        side = 2 * round(length / 2) + 1
+        line = np.zeros((side, side), np.float32)
+        line[side // 2] = 1
+        turn = cv2.getRotationMatrix2D((side // 2,) * 2, self._rng.normal(0, 45), 1)
+        streak = cv2.warpAffine(line, turn, line.shape)
+        self._streak = streak / streak.sum()
 
     def expose(self, side: int, image: Array, disparity: Array) -> Array:
         """The light that reaches camera `side`, 0 or 1, before any noise."""
@@ -56,6 +66,8 @@ class Sensor:
             x += disparity * np.float32(side - 0.5)
             lit = cv2.remap(self._dots, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
             image = np.minimum(image * lit[..., None], 255).astype(np.uint8)
+        if self._streak is not None:
+            image = cv2.filter2D(image, -1, self._streak)
         image = cv2.GaussianBlur(image, (5, 5), self._blur[side])
         image = cv2.LUT(
             cv2.resize(image, self._native, interpolation=cv2.INTER_AREA), self._curves[side]
