@@ -196,6 +196,8 @@ class Cascade:
             first_match.stand_in(memory.lost, level.sources[FAR], previous)
             if first_match.misfit(previous, self._matched) > _OUTDATED * self._last_misfit + _NOISE:
                 memory.drop(level.context[PAST])
+            words = level.context.view(np.uint32)
+            first_match.overrule(self._matched, words[MATCH], previous, words[PAST])
             for fine, coarse in pairwise(reversed(self.levels)):
                 choice.pool(fine.sources[PREVIOUS], coarse.sources[PREVIOUS], coarse.stage.window)
         self._pool_context(PAST)

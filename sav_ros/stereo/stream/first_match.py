@@ -5,13 +5,16 @@ from numpy import float32, uint32
 
 from sav_ros.images import Array
 from sav_ros.kernels.compiling import kernel, loose_kernel
+from sav_ros.kernels.vectors import load, magnitude, store, where
 from sav_ros.stereo.holes import fill_rows
+from sav_ros.stereo.stream.cells import CELLS, byte_of
 from sav_ros.stereo.stream.layout import FAR, NEAR, WINNER
 from sav_ros.stereo.stream.sgm import REJECTED
 
 UNMATCHED = -1e4
 """In `matched`: the first match was refused."""
 _MISFIT_LIMIT, _MISFIT_ROWS = float32(2), 4
+_CLEAR_MARGIN, _CONTRADICTION = 25, 2.0
 
 
 @kernel
@@ -38,6 +41,22 @@ def stand_in(lost: Array, filled: Array, previous: Array) -> None:
         for x in range(len(gone)):
             for i in range(2 * x, 2 * x + 2):
                 own[np.uint64(i)] = other[np.uint64(i)] if gone[x] else own[np.uint64(i)]
+
+
+@kernel
+def overrule(matched: Array, quality: Array, previous: Array, context: Array) -> None:
+    """Lose the memory of each cell that a clear first match contradicts.
+
+    The network would otherwise keep a guess, such as the wall behind a thin thing, for many frames.
+    `quality` and `context` are the match's and the memory's, a word a cell.
+    """
+    for at in range(0, matched.size, CELLS):
+        first, old = load(matched, at, CELLS), load(previous, at, CELLS)
+        words = load(context, at, CELLS)
+        clear = (first > UNMATCHED) & (byte_of(load(quality, at, CELLS), 1) > _CLEAR_MARGIN)
+        gone = clear & (magnitude(first - old) > _CONTRADICTION)
+        store(previous, at, where(gone, first, old))
+        store(context, at, where(gone, words & 0xFFFF0000 | 0xFF00, words))
 
 
 @loose_kernel
