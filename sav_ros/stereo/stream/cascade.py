@@ -11,7 +11,7 @@ import numpy as np
 
 from sav_ros.images import Array, to_grey
 from sav_ros.kernels.workers import Workers
-from sav_ros.stereo.stream import choice, first_match, layout, parts
+from sav_ros.stereo.stream import choice, first_match, layout, parts, repeats
 from sav_ros.stereo.stream.cells import CELLS
 from sav_ros.stereo.stream.evidence import COLOUR, MATCH, PAST, RIGHT_COLOUR, Inputs, write_evidence
 from sav_ros.stereo.stream.layout import COARSE, FAR, PREVIOUS, SMOOTH, Stage
@@ -29,6 +29,8 @@ _SPECKLE_CELLS, _SPECKLE_STEP = 30, 20
 # Memory is outdated once it fits the first match this many times worse than it did a frame ago, as
 # when the motion was misjudged. It would then add more error than it removes.
 _OUTDATED, _NOISE = 1.6, 0.1
+_SLOW = 10
+"""Pixels a frame, beyond which weights of formats 1 and 2 never learned to use memory."""
 _PART_CELLS = 20_000
 """The most that one thread takes through a network at once, which bounds its memory."""
 _FIRST_MATCH_CELLS = 60_000
@@ -75,6 +77,7 @@ class Cascade:
         self.levels = [StageMaps(s, height, width, n) for s, n in zip(stages, passed, strict=True)]
         self.memory = Memory(height, width)
         self.maps = Maps.blank(height, width)._replace(features=self.levels[0].features)
+        self._slow_only = not layout.can_skip(stages)
         self._refined, self._workers = refined if layout.can_skip(stages) else 1, workers
         self._surroundings = np.zeros((layout.SURROUNDINGS, height // 8, width // 8), np.uint8)
         self._smooth_logits = np.zeros((height // 2, width // 2), np.uint8)
@@ -149,6 +152,7 @@ class Cascade:
                 memory.usable, memory.carried, self.maps,
             )  # fmt: skip
             level.disparity[rows] = half[start:stop]
+            self._refuse_repeats(2 * rows.start, 2 * rows.stop)
             return chosen
         level.disparity[rows], level.features[rows] = chosen[start:stop], features[start:stop]
         finer, finer_rows = self.levels[index + 1], np.s_[2 * rows.start : 2 * rows.stop]
@@ -194,7 +198,9 @@ class Cascade:
             previous = level.sources[PREVIOUS]
             choice.pool(memory.carried.disparity, previous, level.stage.window)
             first_match.stand_in(memory.lost, level.sources[FAR], previous)
-            if first_match.misfit(previous, self._matched) > _OUTDATED * self._last_misfit + _NOISE:
+            misfit = first_match.misfit(previous, self._matched)
+            too_fast = self._slow_only and memory.trace.speed.mean() > _SLOW
+            if too_fast or misfit > _OUTDATED * self._last_misfit + _NOISE:
                 memory.drop(level.context[PAST])
             words = level.context.view(np.uint32)
             first_match.overrule(self._matched, words[MATCH], previous, words[PAST])
@@ -208,6 +214,12 @@ class Cascade:
         first.sources[SMOOTH] = first.sources[COARSE] = first.sources[FAR]
         if first.stage.leading:
             write_surroundings(self._match, first.sources, first.context, self._surroundings)
+        self._undecided = repeats.undecided(self._match)
+
+    def _refuse_repeats(self, start: int, stop: int) -> None:
+        if self._undecided.any():
+            refused = self._undecided[np.arange(start, stop) // repeats.TILE]
+            self.maps.confidence[start:stop] *= ~refused.repeat(repeats.TILE, 1)
 
     def _pool_context(self, *kinds: int) -> None:
         for fine, coarse in pairwise(reversed(self.levels)):

@@ -30,10 +30,10 @@ COST, MARGIN, CLEAR_MARGIN, SURE, GAP_LEFT, GAP_RIGHT, ON_PLANES = range(7)
 """Its channels. The last is the first of those that `planes.offer` writes."""
 assert ON_PLANES + planes.CLUES == SURROUNDINGS
 
-_LANES = 32
+LANES = 32
 _WINDOW = 4
 """Cells of the volume a side: 16 pixels."""
-_SAME_MINIMUM = 2
+SAME_MINIMUM = 2
 _CHECKED_SHARE, _AGREEMENT = 180, 3.0
 _MARGIN_KNEE, _GAP_KNEE = 100, 6
 
@@ -52,15 +52,15 @@ def write_surroundings(match: SemiGlobalMatch, sources: Array, context: Array, o
 
 
 @inline
-def _least(sums: Array, count: int, avoided: int, radius: int) -> tuple[Scalar, Scalar]:
+def least(sums: Array, count: int, avoided: int, radius: int) -> tuple[Scalar, Scalar]:
     """The least of `count` sums over `radius` from index `avoided`, and its index."""
-    least = splat(0xFFFFFFFF, uint32, _LANES)
-    for i in range(0, count, _LANES):
-        index = ramp(uint32, _LANES) + i
-        allowed = (index < count) & (distance(index, splat(avoided, uint32, _LANES)) >= radius)
-        keyed = cast(load(sums, i, _LANES), uint32) << 16 | index
-        least = where(allowed, minimum(least, keyed), least)
-    key = np.int64(smallest(least))
+    keys = splat(0xFFFFFFFF, uint32, LANES)
+    for i in range(0, count, LANES):
+        index = ramp(uint32, LANES) + i
+        allowed = (index < count) & (distance(index, splat(avoided, uint32, LANES)) >= radius)
+        keyed = cast(load(sums, i, LANES), uint32) << 16 | index
+        keys = where(allowed, minimum(keys, keyed), keys)
+    key = np.int64(smallest(keys))
     return key >> 16, min(key & 0xFFFF, count - 1)
 
 
@@ -72,21 +72,21 @@ def window_matches(
     (rows, columns, depth), (height, width) = volume.shape, best.shape
     strips, sums = np.empty((columns, depth), uint16), np.empty(depth, uint16)
     for y in range(height):
-        for at in range(0, columns * depth, _LANES):
-            total = splat(0, uint16, _LANES)
+        for at in range(0, columns * depth, LANES):
+            total = splat(0, uint16, LANES)
             for i in range(_WINDOW):
                 row = min(max(2 * y - 1 + i, 0), rows - 1)
-                total = total + (load(volume, row * columns * depth + at, _LANES) & 255)
+                total = total + (load(volume, row * columns * depth + at, LANES) & 255)
             store(strips, at, total)
         for x in range(width):
-            for at in range(0, depth, _LANES):
-                total = splat(0, uint16, _LANES)
+            for at in range(0, depth, LANES):
+                total = splat(0, uint16, LANES)
                 for i in range(_WINDOW):
                     column = min(max(2 * x - 1 + i, 0), columns - 1)
-                    total = total + load(strips, column * depth + at, _LANES)
+                    total = total + load(strips, column * depth + at, LANES)
                 store(sums, at, total)
-            cost, index = _least(sums, count, 0, 0)
-            second, other = _least(sums, count, index, _SAME_MINIMUM + 1)
+            cost, index = least(sums, count, 0, 0)
+            second, other = least(sums, count, index, SAME_MINIMUM + 1)
             best[y, x], rival[y, x] = 2 * (first + index), 2 * (first + other)
             margin = float32(second - cost)
             out[COST, y, x] = min(cost // 6, 255)

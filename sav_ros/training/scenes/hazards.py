@@ -6,7 +6,7 @@ from sav_ros.images import Array
 from sav_ros.training.scenes.builder import BOX, CYLINDER, Builder, Look, log_uniform, rotation
 from sav_ros.training.scenes.textures import FENCE_PERIOD, FENCES, PATTERN_PERIOD, PATTERNS
 
-HAZARDS = {"pattern": 0.18, "rails": 0.18, "fence": 0.4, "too near": 0.24}
+HAZARDS = {"pattern": 0.14, "rails": 0.17, "fence": 0.45, "too near": 0.24}
 """Each one's share of the scenes that have one."""
 _STAKES = 9
 _ENDLESS = 3000

@@ -10,7 +10,7 @@ from stream_twins import blocks, generators, shifted, sides, surfaces, texture
 
 from sav_ros.images import to_grey, to_rgba
 from sav_ros.stereo.holes import fill_rows
-from sav_ros.stereo.stream import first_match, planes, surroundings
+from sav_ros.stereo.stream import first_match, planes, repeats, surroundings
 from sav_ros.stereo.stream.layout import FAR, NEAR, SURROUNDINGS, WINNER
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
 from sav_ros.stereo.stream.view import View, halve_words
@@ -137,6 +137,41 @@ def test_window_matches_and_gaps(rng, height, width, count):
             np.where(sure[:, ::way], np.arange(width), -1e6), 1
         )
         assert np.abs(out[channel, :, ::way] - (64 + 191.5 * gap / (gap + 6))).max() <= 1
+
+
+@given(generators, st.integers(1, 6), st.integers(1, 4))
+def test_a_clear_match_overrules_memory(rng, height, blocks):
+    shape = height, 16 * blocks
+    matched = np.where(rng.random(shape) < 0.7, surfaces(rng, *shape), first_match.UNMATCHED)
+    previous = (matched.clip(0) + rng.normal(0, 3, shape)).astype(np.float32)
+    quality, context = rng.integers(60, size=(2, *shape, 4), dtype=np.uint8)
+    gone = (matched > first_match.UNMATCHED) & (quality[..., 1] > first_match._CLEAR_MARGIN)
+    gone &= np.abs(matched - previous) > 2
+    expected, described = np.where(gone, matched, previous), context.copy()
+    described[gone, :2] = 0, 255
+    first_match.overrule(matched, quality.view(np.uint32), previous, context.view(np.uint32))
+    assert np.array_equal(previous, expected)
+    assert np.array_equal(context, described)
+
+
+@given(generators, st.integers(1, 4), st.integers(1, 5), st.integers(7, 100))
+def test_the_dips_of_a_repeat(rng, height, width, count):
+    volume = rng.integers(2**16, size=(4 * height, 4 * width, 128), dtype=np.uint16)
+    costs = (volume[..., :count] & 255).reshape(height, 4, width, 4, -1).sum((1, 3)).astype(float)
+    around = np.stack([shifted(costs, y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)])
+    found = repeats.dips(volume, count)
+    for y, x in np.ndindex(height, width):
+        nine = around[:, y, x]
+        sums, falls = nine.sum(0), []
+        others = np.where(np.abs(np.arange(count) - sums.argmin()) > 2, sums, np.inf)
+        for at in sums.argmin(), others.argmin():
+            tips = nine[:, at]
+            if 0 < at < count - 1:
+                slopes = nine[:, at - 1] - nine[:, at + 1]
+                tips = tips - slopes / 2 * (1 if slopes.sum() > 0 else -1)
+            lowest = sums[at] == sums[max(at - 1, 0) : at + 2].min()
+            falls.append((nine.mean(1) - tips).clip(0) * lowest)
+        assert found[:, y, x] == pytest.approx(np.sort(falls, 0).mean(1), abs=0.01)
 
 
 @settings(max_examples=15)

@@ -210,6 +210,25 @@ def test_a_barrier_is_not_given_the_depth_behind_it(cover, shift):
         assert wrong[cover(y, x) & (x > 64)].mean() < 0.1
 
 
+def tiled(period, shift):
+    y, x = np.indices(SIZE[::-1])
+    joints = (np.minimum(abs((x + at) % period - 2), abs(y % period - 2)) for at in (0, shift))
+    views = [cv2.GaussianBlur(190 - 120 * (1.5 - each).clip(0, 1), (0, 0), 0.6) for each in joints]
+    return noisy(views, np.random.default_rng(0), 2)
+
+
+@pytest.mark.parametrize("preset", ["fast", "balanced", "accurate"])
+@pytest.mark.parametrize(("period", "shift"), [(37, 19), (33, 27), (39, 17), (35, 41), (41, 15)])
+def test_a_tiled_wall_is_not_matched_a_tile_off(preset, period, shift):
+    result = matcher(preset=preset).process(*tiled(period, shift))
+    assert np.mean(result.valid & (np.abs(result.disparity - shift) > 3)) < 0.02
+
+
+def test_tiles_wider_than_the_range_are_measured():
+    result = matcher().process(*tiled(50, 30))
+    assert np.mean(result.valid & (np.abs(result.disparity - 30) < 1)) > 0.7
+
+
 @pytest.mark.parametrize(("preset", "most"), [("fast", 9), ("balanced", 7), ("accurate", 6)])
 def test_a_real_pair(preset, most):
     left, right, true = stereo_motorcycle()
