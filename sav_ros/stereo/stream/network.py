@@ -21,8 +21,8 @@ from sav_ros.stereo.stream.layout import (
 from sav_ros.stereo.stream.weights import FIRST_KERNELS
 
 _EIGHTH, _QUARTER, _HALF = STAGES
-WIDTHS = (_EIGHTH.channels, 64, 96, 128), (_QUARTER.channels, 32, 48), (_HALF.channels, 32)
-_FAR = 96
+WIDTHS = (_EIGHTH.channels, 64, 64, 96), (_QUARTER.channels, 32, 48), (_HALF.channels, 32)
+_FAR = 64
 
 
 def from_bytes(codes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -74,6 +74,7 @@ class _Hourglass(nn.Module):
         self.below = self.across = None
         if coarser:
             down, up = _layer(width, coarser[0], stride=2), nn.Conv2d(coarser[0], width, 1)
+            nn.init.zeros_(up.weight)  # or training would silence the branch before it is of use
             self.below = nn.Sequential(down, _Hourglass(*coarser, far=far), up)
         elif far:
             looks = _layer(width, far, gap=2), _layer(far, far, gap=3), _layer(far, far)
