@@ -20,7 +20,7 @@ from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 
 SCALES = {
-    "fast": [Scale(0.75, 0.6, REFINED)],
+    "fast": [Scale(0.75, 0.6, REFINED, caution=1.0)],
     "balanced": [Scale(1.0, 1.0, REFINED)],
     "accurate": [Scale(1.5, 1.2, 0.35), Scale(1.0, 1.2, 0.35), Scale(0.75, 0.73, 0.35)],
 }
@@ -83,7 +83,8 @@ class StreamModel(Model):
 
     def _allocate(self, image: Array) -> None:
         shape, count = image.shape[:2], self._range[1] - self._range[0]
-        if shape[0] * shape[1] * count * sum(x * x * y for x, y, _ in self._scales) > MAX_VOLUME:
+        work = sum(scale.across**2 * scale.down for scale in self._scales)
+        if shape[0] * shape[1] * count * work > MAX_VOLUME:
             raise InputError(
                 f"{size_text(image)} pixels with {count} disparities is too much for this preset; "
                 "take a faster one, a smaller image or a smaller range"

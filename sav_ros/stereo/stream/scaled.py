@@ -25,6 +25,8 @@ class Scale(NamedTuple):
     across: float
     down: float
     refined: float
+    caution: float = 0.0
+    """From 0 to 1, which squares the confidence: a small view is sure of things it cannot see."""
 
 
 class ScaledCascade:
@@ -43,7 +45,7 @@ class ScaledCascade:
         self._size, self._zoom = (width, height), width / shape[1]
         rows, columns = (max(side + -side % MULTIPLE, LEAST_SIDE) for side in (height, width))
         self._cascade = Cascade(rows, columns, stages, scale.refined, workers)
-        self._workers = workers
+        self._workers, self._caution = workers, scale.caution
         self._columns, self._rows = (
             ((np.arange(own) + 0.5) * (size / own)).astype(np.uint32)
             for own, size in zip(self._own, self._size, strict=True)
@@ -62,7 +64,8 @@ class ScaledCascade:
             each(*(partial(self._run, index, engine, part) for part in cascade.parts(index)))
         shape, maps = left.shape[:2], cascade.maps
         out = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, bool)
-        job = maps.disparity, maps.confidence, self._rows, self._columns, 1 / self._zoom, *out
+        places = self._rows, self._columns
+        job = maps.disparity, maps.confidence, *places, 1 / self._zoom, self._caution, *out
         middle = len(left) // 2
         each(
             partial(restore, 0, middle, *job),
@@ -93,7 +96,7 @@ class ScaledCascade:
 @kernel
 def restore(
     start: int, stop: int, scaled: Array, counts: Array, rows: Array, columns: Array, factor: float,
-    disparity: Array, confidence: Array, valid: Array,
+    caution: float, disparity: Array, confidence: Array, valid: Array,
 ) -> None:  # fmt: skip
     """Fill rows of a result from the cascade's maps, at its nearest `rows` and `columns`.
 
@@ -111,5 +114,6 @@ def restore(
             row, row_counts = values, trust
         for x in range(width):
             disparity[y, x] = row[x] * np.float32(factor)
-            confidence[y, x] = np.float32(row_counts[x]) * np.float32(1 / 255)
+            chance = np.float32(row_counts[x]) * np.float32(1 / 255)
+            confidence[y, x] = chance - np.float32(caution) * chance * (np.float32(1) - chance)
             valid[y, x] = confidence[y, x] >= LEAST_CONFIDENCE

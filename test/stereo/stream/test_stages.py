@@ -133,17 +133,17 @@ def test_upsampling(rng, tiles, columns, remembers):
         assert np.array_equal(blocks(out.ceiling)[corner], np.where(kept, earned, confidence))
 
 
-@given(generators, st.integers(1, 30), st.integers(1, 30))
-def test_a_result_is_restored_to_its_own_size(rng, height, width):
+@given(generators, st.integers(1, 30), st.integers(1, 30), st.sampled_from([0.0, 1.0]))
+def test_a_result_is_restored_to_its_own_size(rng, height, width, caution):
     scaled, counts = surfaces(rng, 17, 19), noise(rng, 17, 19)
     rows, columns = (np.sort(rng.integers(17, size=n, dtype=np.uint32)) for n in (height, width))
     (disparity, confidence), valid = (
         np.empty((2, height, width), np.float32),
         np.empty((height, width), bool),
     )
-    restore(0, height, scaled, counts, rows, columns, 1.5, disparity, confidence, valid)
+    restore(0, height, scaled, counts, rows, columns, 1.5, caution, disparity, confidence, valid)
     assert disparity == pytest.approx(1.5 * scaled[rows][:, columns])
-    assert confidence == pytest.approx(counts[rows][:, columns] / 255)
+    assert confidence == pytest.approx((counts[rows][:, columns] / 255) ** (1 + caution), abs=1e-6)
     assert np.array_equal(valid, confidence >= LEAST_CONFIDENCE)
 
 
