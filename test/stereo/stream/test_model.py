@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 from cameras import CENTRE, SHIFT, SIZE, wall, with_box
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -84,6 +85,20 @@ def test_threads_do_not_change_the_result():
         for count in (1, 3)
     )
     assert np.array_equal(one.disparity, three.disparity)
+
+
+def test_no_layer_of_the_shipped_network_has_died():
+    peaks = []
+    floats = torch_engines(StreamWeights.load(SHIPPED), "cpu")
+    model = StreamModel(MatcherSettings(threads=1), engines=floats)
+
+    def record(module, _, output):
+        if isinstance(module, torch.nn.ReLU):
+            peaks.append(output.amax((0, 2, 3)))
+
+    with torch.nn.modules.module.register_module_forward_hook(record):
+        model.process(*stereo_motorcycle()[:2])
+    assert min((each > 0).float().mean() for each in peaks) > 0.8
 
 
 def test_the_int8_graphs_follow_the_float_network():
