@@ -12,7 +12,6 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from sav_ros.training.checkpoint import write_checkpoint
-from sav_ros.training.cuda_graph import Recorded
 from sav_ros.training.settings import TrainingSettings
 
 _WARM_UP = 100
@@ -24,17 +23,12 @@ class Course(Protocol):
 
     network: Any
     optimizers: list[Optimizer]
-    recordable: bool
-    """Whether every step runs the same CUDA kernels on the same memory, its rates included."""
 
     def rate(self, progress: float) -> float:
         """The learning rate's factor when `progress`, 0..1, of the run is done."""
 
-    def draw(self) -> None:
-        """Take the next batch."""
-
     def loss(self) -> Tensor:
-        """The loss on that batch."""
+        """The loss on the next batch."""
 
 
 def rank() -> int:
@@ -47,6 +41,7 @@ def train(
 ) -> list[float]:
     """Train up to `settings.steps`, saving every minute. Returns this process's losses."""
     network, optimizers = course.network, course.optimizers
+    rates = [group["lr"] * settings.rate for each in optimizers for group in each.param_groups]
     average = {name: value.clone() for name, value in network.state_dict().items()}
     first = 0
     if resumed:
@@ -55,36 +50,24 @@ def train(
         for name, value in average.items():
             value.copy_(resumed["average"][name])
         for optimizer, state in zip(optimizers, resumed["optimizers"], strict=True):
-            own = optimizer.state_dict()["param_groups"]  # the run may have changed device
-            optimizer.load_state_dict(state | {"param_groups": own})
-    groups = [group for optimizer in optimizers for group in optimizer.param_groups]
-    rates = [float(group["lr"]) * settings.rate for group in groups]
+            optimizer.load_state_dict(state)
     learned = {name: p for name, p in network.named_parameters() if p.requires_grad}
     parameters, averages = list(learned.values()), [average[name] for name in learned]
 
-    def backward() -> Tensor:
-        network.zero_grad()
-        (loss := course.loss()).backward()
-        return loss.detach()
-
-    def update() -> None:
-        for optimizer in optimizers:
-            optimizer.step()
-
-    if course.recordable:
-        backward, update = Recorded(backward), Recorded(update)
     losses, saved = [], time.monotonic()
     steps = range(first + 1, settings.steps + 1)
     bar = tqdm(steps, total=settings.steps, initial=first, disable=rank() > 0, mininterval=1)
     for step in bar:
         factor = course.rate((step - 1) / settings.steps) * min(1, step / _WARM_UP)
-        for group, rate in zip(groups, rates, strict=True):
-            group["lr"] = group["lr"].fill_(rate * factor) if course.recordable else rate * factor
-        course.draw()
-        loss = backward()
+        for group, rate in zip((g for o in optimizers for g in o.param_groups), rates, strict=True):
+            group["lr"] = rate * factor
+        network.zero_grad()
+        loss = course.loss()
+        loss.backward()
         _average_gradients(parameters)
         if nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
-            update()
+            for optimizer in optimizers:
+                optimizer.step()
         get_ema_multi_avg_fn(min(0.997, step / (step + 9)))(averages, parameters, None)
         losses.append(loss.item())
         bar.set_postfix(loss=sum(losses[-300:]) / len(losses[-300:]), refresh=False)

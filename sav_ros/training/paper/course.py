@@ -19,8 +19,6 @@ _FRAMES, _ITERATIONS, _WARM_UP = 5, 10, 0.01
 class PaperCourse:
     """The paper network with its data, loss and optimiser."""
 
-    recordable = False
-
     def __init__(
         self,
         network: StereoAnyVideo,
@@ -38,14 +36,9 @@ class PaperCourse:
         """The learning rate's factor: up, then down, in straight lines."""
         return min(0.04 + progress / _WARM_UP, 1, (1 - progress) / (1 - _WARM_UP))
 
-    def draw(self) -> None:
-        """Fresh clips."""
-        clips = (self._clips(self._rng, _FRAMES) for _ in range(self._batch))
-        self._frames = [frame for clip in clips for frame in clip]
-
     def loss(self) -> Tensor:
-        """Over all iterations."""
-        frames = self._frames
+        """On fresh clips."""
+        frames = [frame for _ in range(self._batch) for frame in self._clips(self._rng, _FRAMES)]
         left = self._stacked([to_rgb(frame.left) for frame in frames]).movedim(-1, 2)
         right = self._stacked([to_rgb(frame.right) for frame in frames]).movedim(-1, 2)
         truth = self._stacked([frame.truth for frame in frames])

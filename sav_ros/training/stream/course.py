@@ -44,7 +44,6 @@ class StreamCourse:
         size = max(_BATCHES_HELD * settings.batch, _ACTOR_LANES * settings.actors)
         self.replay = Replay.like(first, size)
         self.replay.put(first)
-        self._lessons = self.replay.draw(rng, settings.batch)
         self._processes = []
         for index, own in enumerate(rng.spawn(settings.actors)):
             job = partial(actor, _ACTOR_LANES, own), self.replay, index, settings.actors
@@ -62,26 +61,17 @@ class StreamCourse:
         hidden = (module for stage in self.network.stages for module in stage.body.modules())
         layers = [module for module in hidden if isinstance(module, nn.Conv2d)]
         rest = [p for p in self.network.parameters() if all(p is not m.weight for m in layers)]
-        self.recordable = device.type == "cuda"
-        rates = [torch.tensor(_RATE, device=device) if self.recordable else _RATE for _ in range(2)]
-        self.optimizers: list[Optimizer] = [
-            Muon(layers, rates[0], self._dtype),
-            AdamW(rest, rates[1], (0.9, 0.98), fused=True, capturable=self.recordable),
-        ]
+        muon = Muon(layers, _RATE, self._dtype)
+        self.optimizers: list[Optimizer] = [muon, AdamW(rest, _RATE, (0.9, 0.98), fused=True)]
 
     def rate(self, progress: float) -> float:
         """The learning rate's factor: level, then falling in a straight line."""
         return min(1.0, (1 - progress) / 0.7)
 
-    def draw(self) -> None:
-        """Frames from the replay."""
-        self._supply()
-        for name, each in self.replay.draw(self._rng, self._batch).items():
-            self._lessons[name].copy_(each)
-
     def loss(self) -> Tensor:
-        """Of every stage's choice and confidence."""
-        lessons, terms = self._lessons, []
+        """On a batch from the replay."""
+        self._supply()
+        lessons, terms = self.replay.draw(self._rng, self._batch), []
         outputs: tuple[Tensor, ...] = ()
         for index, stage in enumerate(self._stages):
             evidence = from_bytes(lessons[f"evidence{index}"], self._dtype)

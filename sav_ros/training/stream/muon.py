@@ -24,9 +24,7 @@ class Muon(Optimizer):
     The layers' biases need an optimiser of their own.
     """
 
-    def __init__(
-        self, layers: Sequence[nn.Conv2d], rate: float | Tensor, dtype: torch.dtype
-    ) -> None:
+    def __init__(self, layers: Sequence[nn.Conv2d], rate: float, dtype: torch.dtype) -> None:
         super().__init__([layer.weight for layer in layers], {"lr": rate})
         self._layers, self._dtype = layers, dtype
         widths = [layer.in_channels for layer in layers]
