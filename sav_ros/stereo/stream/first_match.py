@@ -15,6 +15,8 @@ UNMATCHED = -1e4
 """In `matched`: the first match was refused."""
 _MISFIT_LIMIT, _MISFIT_ROWS = float32(2), 4
 _CLEAR_MARGIN, _CONTRADICTION = 25, 2.0
+_MOVING = 16
+"""Counts of speed: half a pixel a frame."""
 
 
 @kernel
@@ -45,16 +47,17 @@ def stand_in(lost: Array, filled: Array, previous: Array) -> None:
 
 @kernel
 def overrule(matched: Array, quality: Array, previous: Array, context: Array) -> None:
-    """Lose the memory of each cell that a clear first match contradicts.
+    """Lose the memory of each moving cell that a clear first match contradicts.
 
     The network would otherwise keep a guess, such as the wall behind a thin thing, for many frames.
+    A cell at rest shows nothing new, so there a contradiction is noise.
     `quality` and `context` are the match's and the memory's, a word a cell.
     """
     for at in range(0, matched.size, CELLS):
         first, old = load(matched, at, CELLS), load(previous, at, CELLS)
         words = load(context, at, CELLS)
         clear = (first > UNMATCHED) & (byte_of(load(quality, at, CELLS), 1) > _CLEAR_MARGIN)
-        gone = clear & (magnitude(first - old) > _CONTRADICTION)
+        gone = clear & (byte_of(words, 2) > _MOVING) & (magnitude(first - old) > _CONTRADICTION)
         store(previous, at, where(gone, first, old))
         store(context, at, where(gone, words & 0xFFFF0000 | 0xFF00, words))
 

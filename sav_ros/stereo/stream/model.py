@@ -20,9 +20,9 @@ from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 
 SCALES = {
-    "fast": [Scale(0.75, 0.6, REFINED, caution=1.0)],
+    "fast": [Scale(0.75, 0.6, REFINED, caution=0.7)],
     "balanced": [Scale(1.0, 1.0, REFINED)],
-    "accurate": [Scale(1.5, 1.2, 0.35), Scale(1.0, 1.2, 0.35), Scale(0.75, 0.73, 0.35)],
+    "accurate": [Scale(1.5, 1.13, 0.42), Scale(1.0, 1.2, 0.42), Scale(0.75, 0.66, 0.42)],
 }
 """A small view bridges blank areas; a large one keeps edges and thin things."""
 MAX_VOLUME = 1e10

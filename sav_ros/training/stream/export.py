@@ -50,7 +50,7 @@ def _sample_evidence(weights: StreamWeights, clips: int) -> list[list[Array]]:
         samples.clear()
     for _ in range(clips):
         model.reset()
-        for frame in islice(random_clip(rng, (320, 160)), 2):
+        for frame in islice(random_clip(rng, (512, 320)), 2):
             model.process(frame.left, frame.right)
     return seen
 

@@ -146,7 +146,7 @@ def test_a_clear_match_overrules_memory(rng, height, blocks):
     previous = (matched.clip(0) + rng.normal(0, 3, shape)).astype(np.float32)
     quality, context = rng.integers(60, size=(2, *shape, 4), dtype=np.uint8)
     gone = (matched > first_match.UNMATCHED) & (quality[..., 1] > first_match._CLEAR_MARGIN)
-    gone &= np.abs(matched - previous) > 2
+    gone &= (np.abs(matched - previous) > 2) & (context[..., 2] > first_match._MOVING)
     expected, described = np.where(gone, matched, previous), context.copy()
     described[gone, :2] = 0, 255
     first_match.overrule(matched, quality.view(np.uint32), previous, context.view(np.uint32))
