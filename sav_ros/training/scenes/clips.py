@@ -39,6 +39,7 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
         high = int(nearest * rng.uniform(1, 1.25))
     place = "wall" if hazard and rng.random() < _BEFORE_WALL else _drawn(rng, _PLACES)
     scene = Scene(rng, size, nearest, place=place, hazard=hazard)
+    scene.row_error *= rng.choice([0.6, 1, 1, 2.35])
     sensor = Sensor(rng, size, rng.uniform(1.5, 2) if rng.random() < 0.15 else 1)
     length = length or (2 if fault else _drawn(rng, _LENGTHS))
     faulty = 1 if fault in ("torn", "unrelated") or rng.random() < 0.5 else length
@@ -46,7 +47,8 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
     camera_speed = min(log_uniform(rng, 0.5, 20), _WHOLE_PAN / length) * moves
     approach = min(log_uniform(rng, 0.005, 0.2), _WHOLE_APPROACH / length) * moves
     thing_speed = min(log_uniform(rng, 2, 20), _WHOLE_PAN / length) * (rng.random() < 0.5)
-    scene.set_moving(camera_speed, thing_speed, approach * (rng.random() < 0.5))
+    approach *= rng.random() < 0.5
+    scene.set_moving(camera_speed, thing_speed, approach, rng.choice([0.15, 0.5]))
     if camera_speed > 3 and rng.random() < 0.3:
         sensor.smear(camera_speed * rng.uniform(0.1, 0.8))
     flicker, seed = rng.uniform(0, 0.4) * (rng.random() < 0.12), rng.integers(2**32)

@@ -47,13 +47,13 @@ class Scene:
         self._caster = _random_caster(built) if place != "street" and rng.random() < 0.7 else None
         self._travel, self._spin = np.zeros(3), np.eye(3)
         self._drift = np.zeros((len(self.solids), 3))
-        self._misalignment = (
-            rng.normal(0, rng.choice([0.1, 0.17, 0.17, 0.4])),
-            rng.normal(0, 0.0005),
-        )
+        self.row_error, self._roll = rng.normal(0, 0.17), rng.normal(0, 0.0005)
+        """Of the right camera: in pixels, and in radians."""
 
-    def set_moving(self, camera_speed: float, thing_speed: float, approach: float = 0.0) -> None:
-        """Give the rig, and some of the things, a speed in pixels a frame.
+    def set_moving(
+        self, camera_speed: float, thing_speed: float, approach: float = 0.0, share: float = 0.2
+    ) -> None:
+        """Give the rig, and that share of the things, a speed in pixels a frame.
 
         The rig also advances by `approach` of the nearest distance.
         """
@@ -62,7 +62,6 @@ class Scene:
         if rng.random() < 0.6:
             self._travel = rng.normal(0, camera_speed / self._nearest, 3) * (0.6, 0.2, 1)
         self._travel[2] += approach * focal / self._nearest
-        share = rng.choice([0.15, 0.5])
         for thing in self._things:
             if rng.random() < share:
                 per_pixel = abs(self.solids["centre"][thing[0], 2]) / focal
@@ -77,12 +76,12 @@ class Scene:
 
     def shoot(self) -> tuple[list[Array], list[Array], Array]:
         """Both RGB images, both disparity maps, and where the left one shows blank sky."""
-        left, (drop, roll) = self.camera, self._misalignment
+        left = self.camera
         right = replace(
             left,
             position=left.position + left.rotation[:, 0],
-            rotation=left.rotation @ rotation(0, 0, roll),
-            centre=(left.centre[0], left.centre[1] + drop),
+            rotation=left.rotation @ rotation(0, 0, self._roll),
+            centre=(left.centre[0], left.centre[1] + self.row_error),
         )
         views = render(self.solids, self._light, (left, right), self._caster)
         images, depths, seen = zip(*views, strict=True)
