@@ -26,7 +26,7 @@ class Scale(NamedTuple):
     down: float
     refined: float
     caution: float = 0.0
-    """From 0 to 1, which squares the confidence: a small view is sure of things it cannot see."""
+    """0 leaves the confidence and 1 squares it: a small view is sure of things it cannot see."""
 
 
 class ScaledCascade:
