@@ -25,7 +25,7 @@ _ALIKE_WIDELY, _ALIKE_HERE = 0.65, 0.5
 
 def undecided(match: SemiGlobalMatch) -> Array:
     """bool, a tile each."""
-    weaker, stronger = dips(match.volume, match.count)
+    weaker, stronger = dips(match.volume, match.first, match.count)
     wide_weaker, wide_stronger = cv2.blur(weaker, _WIDE), cv2.blur(stronger, _WIDE)
     widely = wide_weaker > np.maximum(_ALIKE_WIDELY * wide_stronger, _LEAST_DIP)
     found = widely & (weaker > _ALIKE_HERE * stronger)
@@ -70,7 +70,7 @@ def _tile_costs(volume: Array, count: int) -> tuple[Array, Array]:
 
 
 @kernel
-def dips(volume: Array, count: int) -> Array:
+def dips(volume: Array, first: int, count: int) -> Array:
     """How far the costs fall at the best two disparities of the 3 x 3 tiles about each.
 
     Each of the nine gives its weaker fall to the first map and its stronger to the second. Two
@@ -90,12 +90,14 @@ def dips(volume: Array, count: int) -> Array:
             store(sums, i, cost)
         _, best = least(sums, count, 0, 0)
         _, rival = least(sums, count, best, SAME_MINIMUM + 1)
+        if 2 * (first + max(best, rival)) > TILE * (x + 0.5):
+            continue  # out of the right view, where costs are made up
         best_lean, rival_lean = _lean(sums, best, count), _lean(sums, rival, count)
         distinct = sums[rival] <= min(sums[max(rival - 1, 0)], sums[min(rival + 1, count - 1)])
         for tile in nine:
             mean = item(means, tile)
-            first = max(mean - _trough(costs, tile * depth + best, best_lean), 0)
-            second = max(mean - _trough(costs, tile * depth + rival, rival_lean), 0) * distinct
-            out[0, y, x] += min(first, second) / 9
-            out[1, y, x] += max(first, second) / 9
+            one = max(mean - _trough(costs, tile * depth + best, best_lean), 0)
+            other = max(mean - _trough(costs, tile * depth + rival, rival_lean), 0) * distinct
+            out[0, y, x] += min(one, other) / 9
+            out[1, y, x] += max(one, other) / 9
     return out

@@ -159,7 +159,7 @@ def test_the_dips_of_a_repeat(rng, height, width, count):
     volume = rng.integers(2**16, size=(4 * height, 4 * width, 128), dtype=np.uint16)
     costs = (volume[..., :count] & 255).reshape(height, 4, width, 4, -1).sum((1, 3)).astype(float)
     around = np.stack([shifted(costs, y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)])
-    found = repeats.dips(volume, count)
+    found = repeats.dips(volume, -25, count)
     for y, x in np.ndindex(height, width):
         nine = around[:, y, x]
         sums, falls = nine.sum(0), []
@@ -171,7 +171,8 @@ def test_the_dips_of_a_repeat(rng, height, width, count):
                 tips = tips - slopes / 2 * (1 if slopes.sum() > 0 else -1)
             lowest = sums[at] == sums[max(at - 1, 0) : at + 2].min()
             falls.append((nine.mean(1) - tips).clip(0) * lowest)
-        assert found[:, y, x] == pytest.approx(np.sort(falls, 0).mean(1), abs=0.01)
+        seen = 2 * (max(sums.argmin(), others.argmin()) - 25) <= 16 * x + 8
+        assert found[:, y, x] == pytest.approx(np.sort(falls, 0).mean(1) * seen, abs=0.01)
 
 
 @settings(max_examples=15)

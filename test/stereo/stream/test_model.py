@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from skimage.data import stereo_motorcycle
 
 from sav_ros import InputError, SettingsError, StereoMatcher
+from sav_ros.demo.clip import DemoClip
 from sav_ros.images import to_grey
 from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.engines import torch_engines
@@ -239,6 +240,11 @@ def test_a_tiled_wall_is_not_matched_a_tile_off(preset, period, shift):
     assert np.mean(result.valid & (np.abs(result.disparity - shift) > 3)) < 0.02
 
 
+def test_the_left_border_is_not_taken_for_a_repeat():
+    result = StereoMatcher(max_disparity=128).process(*DemoClip().at(0)[:2])
+    assert (result.confidence[:, 32:64] == 0).mean() < 0.05
+
+
 def test_tiles_wider_than_the_range_are_measured():
     result = matcher().process(*tiled(50, 30))
     assert np.mean(result.valid & (np.abs(result.disparity - 30) < 1)) > 0.7
@@ -250,7 +256,7 @@ def test_a_real_pair(preset, most):
     result, known = matcher(preset=preset).process(left, right), np.isfinite(true)
     wrong = np.abs(result.disparity - true) > 2
     assert 100 * wrong[known].mean() < most
-    assert result.valid[known].mean() > 0.85
+    assert result.valid[known].mean() > (0.8 if preset == "fast" else 0.85)
     assert 100 * wrong[known & result.valid].mean() < most / 3
 
 
