@@ -42,6 +42,8 @@ _SPEED_GAIN = 32
 _AT_REST, _NEW_VIEW = 0.2, 4.0
 """Pixels of motion that show nothing new, and the rise in the ceiling for each pixel more."""
 _SMOOTH_STEP = 2.5
+_RECOVERY = 0.4
+"""A rise in the first match's accepted share that shows the last pair was torn or covered."""
 _LOGARITHM = (np.log1p(np.arange(256) / 12) * 82).astype(uint8)
 """Turns a change of exposure into an offset, which the flow ignores."""
 _CONDITION_STEPS = np.array([0.08, 0.12, 0.12])
@@ -128,7 +130,8 @@ class Memory:
         `context` is H/2 x W/2 x 4.
         """
         conditions = _conditions(left.quarter, right.quarter, matched)
-        self.usable = self._align(left, matched, guess)
+        aligned = self._align(left, matched, guess)
+        self.usable = aligned and bool(conditions[0] - self._conditions[0] < _RECOVERY)
         if self.usable:
             carry(
                 self.motion, self.trace, self.lost, self._held, self.carried, context.view(uint32)

@@ -48,7 +48,7 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
     approach = min(log_uniform(rng, 0.005, 0.2), _WHOLE_APPROACH / length) * moves
     thing_speed = min(log_uniform(rng, 2, 20), _WHOLE_PAN / length) * (rng.random() < 0.5)
     approach *= rng.random() < 0.5
-    scene.set_moving(camera_speed, thing_speed, approach, rng.choice([0.15, 0.5]))
+    scene.set_moving(camera_speed, thing_speed, approach, float(rng.choice([0.15, 0.5])))
     if camera_speed > 3 and rng.random() < 0.3:
         sensor.smear(camera_speed * rng.uniform(0.1, 0.8))
     flicker, seed = rng.uniform(0, 0.4) * (rng.random() < 0.12), rng.integers(2**32)
