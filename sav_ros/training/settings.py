@@ -28,6 +28,7 @@ class TrainingSettings(Settings):
     rate: float = setting(1.0, "Learning rate, as a multiple of the model's own.", (0, 100))
     device: str = setting("cpu", "cpu or cuda.", choices=("cpu", "cuda"))
     actors: int = setting(0, "stream model: processes that render scenes for a GPU.", (0, 256))
+    replay: int = setting(512, "stream model: frames kept to learn from, a process.", (1, 10**6))
     compile: bool = setting(True, "Fuse the loss with torch.compile, which needs a C++ compiler.")
     seed: int = setting(0, "Seed of the weights and the scenes.", (0, 2**31))
 

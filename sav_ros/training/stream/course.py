@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from functools import partial
+from math import ceil
 from multiprocessing import parent_process
 
 import cv2
@@ -24,8 +25,11 @@ from sav_ros.training.stream.replay import Replay
 
 _RATE = 2e-3
 _STAGE_WEIGHTS = 0.4, 0.9, 0.35
-_OUTPUT_WEIGHT, _SMOOTH_CONFIDENCE_WEIGHT, _CONFIDENCE_WEIGHT = 0.5, 1.2, 0.7
-_BATCHES_HELD, _ACTOR_LANES = 96, 6
+_OUTPUT_WEIGHT, _SMOOTH_CONFIDENCE_WEIGHT, _CONFIDENCE_WEIGHT = 0.5, 0.8, 0.5
+_PASSED_BACK = 0.35
+"""The share of a stage's gradient that the coarser one gets. Confidence's gradient is mostly noise,
+and whole it is twice the size of that stage's own."""
+_ACTOR_LANES, _USES = 6, 3
 
 
 class StreamCourse:
@@ -39,9 +43,9 @@ class StreamCourse:
         self._stages, self._dtype = network.layout, precision(device)
         self._rng, self._batch = rng, settings.batch
         actor = partial(Actor, network, clips, (settings.width, settings.height))
-        self._actor = actor(1 if settings.actors else (settings.batch + 1) // 2, rng)
+        self._actor = actor(1 if settings.actors else ceil(settings.batch / _USES), rng)
         first = self._actor.act()
-        size = max(_BATCHES_HELD * settings.batch, _ACTOR_LANES * settings.actors)
+        size = max(settings.replay, settings.batch, _ACTOR_LANES * settings.actors)
         self.replay = Replay.like(first, size)
         self.replay.put(first)
         self._processes = []
@@ -76,7 +80,8 @@ class StreamCourse:
         for index, stage in enumerate(self._stages):
             evidence = from_bytes(lessons[f"evidence{index}"], self._dtype)
             if index:
-                carried = _carried(outputs[-1], lessons[f"parents{index}"])
+                features = outputs[-1].detach().lerp(outputs[-1], _PASSED_BACK)
+                carried = _carried(features, lessons[f"parents{index}"])
                 evidence = torch.cat([evidence, carried], 1)
             outputs = run_stage(self.network, index, evidence)
             scores = outputs[0].contiguous().float()
@@ -98,7 +103,7 @@ class StreamCourse:
         while self._processes:
             if not all(process.is_alive() for process in self._processes):
                 raise SavError("an actor's process ended; the run resumes from its checkpoint")
-            if self.replay.writes.sum() > min(len(self._processes), _BATCHES_HELD) * self._batch:
+            if self.replay.writes.sum() > len(self._processes) * self._batch:
                 return
             self._processes[0].join(0.1)
 
