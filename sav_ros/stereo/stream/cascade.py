@@ -77,8 +77,8 @@ class Cascade:
         self.levels = [StageMaps(s, height, width, n) for s, n in zip(stages, passed, strict=True)]
         self.memory = Memory(height, width)
         self.maps = Maps.blank(height, width)._replace(features=self.levels[0].features)
-        self._slow_only = not layout.can_skip(stages)
-        self._refined, self._workers = refined if layout.can_skip(stages) else 1, workers
+        self._skips = layout.can_skip(stages)
+        self._refined, self._workers = refined if self._skips else 1, workers
         self._surroundings = np.zeros((layout.SURROUNDINGS, height // 8, width // 8), np.uint8)
         self._smooth_logits = np.zeros((height // 2, width // 2), np.uint8)
         self._need = np.zeros((height // 2 // parts.TILE_ROWS, width // 2 // CELLS), np.float32)
@@ -168,7 +168,7 @@ class Cascade:
 
     def finish(self) -> None:
         """Remember this frame."""
-        self.memory.keep(self._left, self._matched, self.maps)
+        self.memory.keep(self._left, self._right, self._matched, self.maps)
         self._last_misfit = first_match.misfit(self.levels[-1].disparity, self._matched)
 
     def _first_match(self, start: int, stop: int) -> None:
@@ -197,13 +197,12 @@ class Cascade:
         if memory.usable:
             previous = level.sources[PREVIOUS]
             choice.pool(memory.carried.disparity, previous, level.stage.window)
-            first_match.stand_in(memory.lost, level.sources[FAR], previous)
+            words, filled = level.context.view(np.uint32), level.sources[FAR]
+            first_match.overrule(self._matched, filled, words[MATCH], previous, words[PAST])
             misfit = first_match.misfit(previous, self._matched)
-            too_fast = self._slow_only and memory.trace.speed.mean() > _SLOW
+            too_fast = not self._skips and memory.trace.speed.mean() > _SLOW
             if too_fast or misfit > _OUTDATED * self._last_misfit + _NOISE:
                 memory.drop(level.context[PAST])
-            words = level.context.view(np.uint32)
-            first_match.overrule(self._matched, words[MATCH], previous, words[PAST])
             for fine, coarse in pairwise(reversed(self.levels)):
                 choice.pool(fine.sources[PREVIOUS], coarse.sources[PREVIOUS], coarse.stage.window)
         self._pool_context(PAST)

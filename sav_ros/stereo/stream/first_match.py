@@ -1,6 +1,5 @@
 """What the stages and the memory take from the first match. Maps are half size."""
 
-import numpy as np
 from numpy import float32, uint32
 
 from sav_ros.images import Array
@@ -13,6 +12,8 @@ from sav_ros.stereo.stream.sgm import REJECTED
 
 UNMATCHED = -1e4
 """In `matched`: the first match was refused."""
+LOST = 0xFF00
+"""The low half of memory's word for a cell that has none: no confidence, and the most change."""
 _MISFIT_LIMIT, _MISFIT_ROWS = float32(2), 4
 _CLEAR_MARGIN, _CONTRADICTION = 25, 2.0
 _MOVING = 16
@@ -36,30 +37,23 @@ def adopt(
 
 
 @kernel
-def stand_in(lost: Array, filled: Array, previous: Array) -> None:
-    """Where memory is `lost`, a map of half their size, put the first match in its place."""
-    for y in range(len(previous)):
-        gone, own, other = lost[y // 2], previous[y], filled[y]
-        for x in range(len(gone)):
-            for i in range(2 * x, 2 * x + 2):
-                own[np.uint64(i)] = other[np.uint64(i)] if gone[x] else own[np.uint64(i)]
-
-
-@kernel
-def overrule(matched: Array, quality: Array, previous: Array, context: Array) -> None:
-    """Lose the memory of each moving cell that a clear first match contradicts.
+def overrule(
+    matched: Array, filled: Array, quality: Array, previous: Array, context: Array
+) -> None:
+    """Put the `filled` first match in place of memory that is lost, or that it clearly contradicts.
 
     The network would otherwise keep a guess, such as the wall behind a thin thing, for many frames.
     A cell at rest shows nothing new, so there a contradiction is noise.
     `quality` and `context` are the match's and the memory's, a word a cell.
     """
     for at in range(0, matched.size, CELLS):
-        first, old = load(matched, at, CELLS), load(previous, at, CELLS)
-        words = load(context, at, CELLS)
-        clear = (first > UNMATCHED) & (byte_of(load(quality, at, CELLS), 1) > _CLEAR_MARGIN)
+        first, old = load(filled, at, CELLS), load(previous, at, CELLS)
+        words, margin = load(context, at, CELLS), byte_of(load(quality, at, CELLS), 1)
+        clear = (load(matched, at, CELLS) > UNMATCHED) & (margin > _CLEAR_MARGIN)
         gone = clear & (byte_of(words, 2) > _MOVING) & (magnitude(first - old) > _CONTRADICTION)
+        gone = gone | ((words & 0xFFFF) == LOST)
         store(previous, at, where(gone, first, old))
-        store(context, at, where(gone, words & 0xFFFF0000 | 0xFF00, words))
+        store(context, at, where(gone, words & 0xFFFF0000 | LOST, words))
 
 
 @loose_kernel

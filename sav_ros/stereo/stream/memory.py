@@ -22,8 +22,8 @@ from sav_ros.kernels.vectors import (
     where,
 )
 from sav_ros.stereo.stream import motion as rigid
-from sav_ros.stereo.stream.cells import CELLS, difference, even_and_odd, nearest, to_bytes
-from sav_ros.stereo.stream.first_match import UNMATCHED
+from sav_ros.stereo.stream.cells import CELLS, byte_of, difference, even_and_odd, nearest, to_bytes
+from sav_ros.stereo.stream.first_match import LOST, UNMATCHED
 from sav_ros.stereo.stream.layout import STAGES, ZERO
 from sav_ros.stereo.stream.view import View
 
@@ -35,15 +35,17 @@ _FEATURES = STAGES[0].carried
 _CUT = 0.4
 _CHANGE_GAIN = 8
 """Counts of change a grey level."""
-_LOST = 32  # counts of change, above the noise
+_CHANGED = 32  # counts of change, above the noise
 _ROUNDING = 0.4
 """The share of a block's contrast that moving it by whole pixels may leave as change."""
 _SPEED_GAIN = 32
 _AT_REST, _NEW_VIEW = 0.2, 4.0
 """Pixels of motion that show nothing new, and the rise in the ceiling for each pixel more."""
 _SMOOTH_STEP = 2.5
-_RECOVERY = 0.4
-"""A rise in the first match's accepted share that shows the last pair was torn or covered."""
+_DOUBT, _LINGERING = 200, 4.0
+"""Counts of confidence, and pixels a frame, under which a low ceiling would last."""
+_NEARBY = np.ones((5, 7), uint8)
+"""The blocks over which a thing's edge spreads doubt."""
 _LOGARITHM = (np.log1p(np.arange(256) / 12) * 82).astype(uint8)
 """Turns a change of exposure into an offset, which the flow ignores."""
 _CONDITION_STEPS = np.array([0.08, 0.12, 0.12])
@@ -84,6 +86,10 @@ class Trace(NamedTuple):
     """uint8: how far its grey levels differ there."""
     excess: Array
     """uint8: the change that rounding does not explain."""
+    right_excess: Array
+    """uint8: the same for its match in the right image."""
+    doubted: Array
+    """uint8: 255 where it had little confidence, and moves too slowly to earn more."""
 
 
 class Memory:
@@ -96,7 +102,7 @@ class Memory:
     def __init__(self, height: int, width: int) -> None:
         self._optical = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._optical.setFinestScale(1)
-        self._last: tuple[View, Array] | None = None
+        self._last: tuple[View, View, Array] | None = None
         self._held: Maps
         self._flow: Array
         self._conditions: Array
@@ -105,13 +111,13 @@ class Memory:
         """Whether `carried` holds anything."""
         self.carried = Maps.blank(height, width)
         self.motion = np.zeros(9, float32)
-        self.trace = Trace(*(np.zeros(blocks, t) for t in (int32, float32, float32, uint8, uint8)))
+        self.trace = Trace(*(np.zeros(blocks, t) for t in (int32, float32, float32, *[uint8] * 4)))
         self.lost: Array = np.zeros(blocks, uint8)
         """255 where the frames still differ once aligned, as where something has just moved off."""
 
-    def keep(self, left: View, matched: Array, maps: Maps) -> None:
+    def keep(self, left: View, right: View, matched: Array, maps: Maps) -> None:
         """Hold a finished frame. The arrays must stay as they are until the next `recall`."""
-        self._last, self._held = (left, matched), maps
+        self._last, self._held = (left, right, matched), maps
 
     def forget(self) -> None:
         """Make the next frame a first frame."""
@@ -130,8 +136,7 @@ class Memory:
         `context` is H/2 x W/2 x 4.
         """
         conditions = _conditions(left.quarter, right.quarter, matched)
-        aligned = self._align(left, matched, guess)
-        self.usable = aligned and bool(conditions[0] - self._conditions[0] < _RECOVERY)
+        self.usable = self._align(left, right, matched, guess)
         if self.usable:
             carry(
                 self.motion, self.trace, self.lost, self._held, self.carried, context.view(uint32)
@@ -144,21 +149,26 @@ class Memory:
     def drop(self, context: Array) -> None:
         """Take back what `recall` gave, as if this were a first frame."""
         self.usable = False
-        context.view(uint32)[:] = np.array([0, 255, 0, 0], uint8).view(uint32)
+        context.view(uint32)[:] = LOST
         self.carried.features[:] = ZERO
 
-    def _align(self, left: View, matched: Array, guess: Array) -> bool:
+    def _align(self, left: View, right: View, matched: Array, guess: Array) -> bool:
         """Find `motion`, `trace` and `lost`. False if there is no last frame of this scene."""
         if self._last is None:
             return False
-        (before, old_matched), flow, trace = self._last, self._flow, self.trace
+        (before, right_before, old_matched), flow, trace = self._last, self._flow, self.trace
         samples, gain = rigid.sample(flow, left.quarter, before.quarter, matched, old_matched)
         self.motion = rigid.estimate(samples, left.half_detail, before.half_detail, old_matched)
-        old_grey = cv2.convertScaleAbs(before.grey, alpha=gain)
-        trace_blocks(self.motion, flow, guess, left.grey, old_grey, self._held.disparity, trace)
+        greys = left.grey, cv2.convertScaleAbs(before.grey, alpha=gain)
+        rights = right.grey, cv2.convertScaleAbs(right_before.grey, alpha=gain)
+        trace_blocks(self.motion, flow, guess, *greys, *rights, self._held, trace)
         noise = cv2.mean(trace.excess)[0]
-        limit = _LOST + 1.5 * noise
-        self.lost = cv2.threshold(cv2.blur(trace.excess, (3, 3)), limit, 255, cv2.THRESH_BINARY)[1]
+        changed, right_changed = (
+            cv2.threshold(cv2.blur(each, (3, 3)), _CHANGED + 1.5 * noise, 255, cv2.THRESH_BINARY)[1]
+            for each in (trace.excess, trace.right_excess)
+        )
+        # What caused a doubt, such as a thing that hid a place from the right camera, may be gone.
+        self.lost = changed | cv2.dilate(changed | right_changed, _NEARBY) & trace.doubted
         return bool(noise < _CHANGE_GAIN * _CUT * cv2.meanStdDev(left.quarter)[1][0, 0])
 
 
@@ -206,6 +216,16 @@ def _mismatch(words: Array, y: int, x: int, other: Array, source: Vec) -> Vec:
 
 
 @inline
+def _apart(image: Array, first: Vec, other: Array, source: Vec) -> Vec:
+    total = splat(0, float32, CELLS)
+    for row in range(0, BLOCK * image.shape[1], image.shape[1]):
+        total = total + difference(
+            gather(image, first + row, uint32), gather(other, source + row, uint32)
+        )
+    return total * (1 / BLOCK**2)
+
+
+@inline
 def _slope(disparity: Array, first: Vec, last: Vec) -> Vec:
     """The change a pixel between two of a block's sides; 0 across an edge."""
     step = gather(disparity, last, float32) - gather(disparity, first, float32)
@@ -214,11 +234,12 @@ def _slope(disparity: Array, first: Vec, last: Vec) -> Vec:
 
 @kernel
 def trace_blocks(
-    motion: Array, flow: Array, guess: Array, grey: Array, old_grey: Array, old_disparity: Array,
-    out: Trace,
+    motion: Array, flow: Array, guess: Array, grey: Array, old_grey: Array, right: Array,
+    old_right: Array, held: Maps, out: Trace,
 ) -> None:  # fmt: skip
     """Find where each block was. `flow` and the disparities in `guess` are a quarter size."""
     (height, width), words, size = guess.shape, grey.view(uint32), grey.shape[1]
+    old_disparity = held.disparity
     for y in range(height):
         for block in range(0, width, CELLS):
             x = min(block, width - CELLS)
@@ -254,12 +275,21 @@ def trace_blocks(
             )
             speed = magnitude(u) + magnitude(v)
             contrast = _mismatch(words, y, x, grey, _corner(grey, left + 1, top + 1))
-            excess = change - contrast * minimum(speed, _ROUNDING)
+            rounding = contrast * minimum(speed, _ROUNDING)
+            excess = change - rounding
+            shift = load(guess, cell, CELLS)
+            match = _corner(grey, left - shift, top)
+            old_match = _corner(grey, cast(column, float32) - shift, cast(row, float32))
+            right_excess = _apart(right, match, old_right, old_match) - rounding
+            trust = byte_of(gather(held.confidence, source + 2 * size, uint32), 2)
+            doubted = (trust < _DOUBT) & (speed < _LINGERING)
+            store(out.right_excess, cell, to_bytes(right_excess * _CHANGE_GAIN))
+            store(out.doubted, cell, to_bytes(where(doubted, splat(255, float32, CELLS), 0)))
             store(out.source, cell, source)
             store(out.offset, cell, where(outside, 0, offset))
             store(out.speed, cell, speed)
             store(out.change, cell, to_bytes(where(outside, 255, change * _CHANGE_GAIN)))
-            store(out.excess, cell, to_bytes(where(outside, 4 * _LOST, excess * _CHANGE_GAIN)))
+            store(out.excess, cell, to_bytes(where(outside, 4 * _CHANGED, excess * _CHANGE_GAIN)))
 
 
 @kernel

@@ -101,14 +101,11 @@ def test_holes_are_filled_from_their_ends_and_the_match_is_adopted(rng, height, 
     assert np.array_equal(sources[[FAR, NEAR, WINNER]], [far, near, winner])
     assert np.array_equal(context, np.dstack([255 * valid, quality[..., 1:]]))
     assert np.array_equal(matched, np.where(valid, winner, first_match.UNMATCHED))
-    estimate, lost = surfaces(rng, *shape), rng.integers(2, size=(height, width), dtype=np.uint8)
+    estimate = surfaces(rng, *shape)
     gaps = np.abs(estimate - winner).clip(0, 2)[::4][valid[::4]]
     assert first_match.misfit(estimate, matched) == pytest.approx(
         gaps.sum() / max(gaps.size, 1), 1e-4
     )
-    expected = np.where(twins.doubled(lost), far, estimate)
-    first_match.stand_in(lost, far, estimate)
-    assert np.array_equal(estimate, expected)
 
 
 @given(generators, st.integers(1, 7), st.integers(1, 19), st.integers(7, 100))
@@ -147,9 +144,13 @@ def test_a_clear_match_overrules_memory(rng, height, blocks):
     quality, context = rng.integers(60, size=(2, *shape, 4), dtype=np.uint8)
     gone = (matched > first_match.UNMATCHED) & (quality[..., 1] > first_match._CLEAR_MARGIN)
     gone &= (np.abs(matched - previous) > 2) & (context[..., 2] > first_match._MOVING)
-    expected, described = np.where(gone, matched, previous), context.copy()
+    lost, filled = rng.random(shape) < 0.2, matched.clip(-1)
+    context[lost, :2], gone = (0, 255), gone | lost
+    expected, described = np.where(gone, filled, previous), context.copy()
     described[gone, :2] = 0, 255
-    first_match.overrule(matched, quality.view(np.uint32), previous, context.view(np.uint32))
+    first_match.overrule(
+        matched, filled, quality.view(np.uint32), previous, context.view(np.uint32)
+    )
     assert np.array_equal(previous, expected)
     assert np.array_equal(context, described)
 

@@ -9,7 +9,7 @@ from stream_twins import blocks, doubled, generators, sides, surfaces, texture
 
 from sav_ros.stereo.stream import motion
 from sav_ros.stereo.stream.first_match import UNMATCHED
-from sav_ros.stereo.stream.memory import Maps, Trace, carry, trace_blocks
+from sav_ros.stereo.stream.memory import Maps, Memory, carry, trace_blocks
 
 TYPICAL = np.array([3, 3, 0.05, 0.05, 0.01, 0.005, 2e-5, 2e-5, 5e-4])
 
@@ -74,8 +74,7 @@ def test_aligned_patches_correct_a_rough_flow(rng, height, width):
 
 
 def blank_trace(height, width):
-    kinds = np.int32, np.float32, np.float32, np.uint8, np.uint8
-    return Trace(*(np.zeros((height // 4, width // 4), kind) for kind in kinds))
+    return Memory(height, width).trace
 
 
 @settings(max_examples=15)
@@ -94,14 +93,29 @@ def test_a_slope_is_carried_through_the_motion_and_a_passer_by_through_the_flow(
     flow = np.full((height // 4, width // 4, 2), (4, 0), np.float32)
     flow[:12], flow[16:], flow[:, :12], flow[:, 16:] = 1000, 1000, 1000, 1000
     trace, out = blank_trace(height, width), Maps.blank(height, width)
-    trace_blocks(numbers, flow, old[::4, ::4].copy(), grey, old_grey, old, trace)
+    held = Maps.blank(height, width)._replace(disparity=old)
+    trace_blocks(numbers, flow, old[::4, ::4].copy(), grey, old_grey, grey, grey, held, trace)
     rows, columns = np.mgrid[48:64:4, 64:80:4]
     assert np.array_equal(trace.source[12:16, 12:16], rows * width + columns)
     assert not trace.change[12:16, 12:16].any()
     context = np.empty((height // 2, width // 2, 1), np.uint32)
-    carry(numbers, trace, 0 * trace.change, out._replace(disparity=old), out, context)
+    carry(numbers, trace, 0 * trace.change, held, out, context)
     assert np.abs(out.disparity - true)[80:-24, 24:-24].mean() < 0.02
     assert np.median(trace.excess) < 8
+
+
+@settings(max_examples=10)
+@given(generators, sides, st.integers(0, 9))
+def test_a_block_is_told_what_changed_at_its_match(rng, width, shift):
+    left, right, old_right = rng.integers(20, size=(3, 32, width), dtype=np.uint8)
+    trace, held = blank_trace(32, width), Maps.blank(32, width)
+    held.confidence[:] = rng.choice([30, 250], left.shape)
+    flow, guess = np.zeros((8, width // 4, 2), np.float32), np.full((8, width // 4), 4.0 * shift)
+    greys = left, left, right, old_right
+    trace_blocks(np.zeros(9, np.float32), flow, guess.astype(np.float32), *greys, held, trace)
+    change = 8 * blocks(cv2.absdiff(right, old_right), 4).mean(0)
+    assert np.abs(trace.right_excess[:, shift:] - change[:, : width // 4 - shift]).max() <= 1
+    assert np.array_equal(trace.doubted > 0, held.confidence[2::4, 2::4] == 30)
 
 
 @settings(max_examples=10)

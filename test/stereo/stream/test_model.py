@@ -55,6 +55,22 @@ def test_a_passer_by_leaves_no_trail():
     assert np.mean(np.abs(last.disparity[84:156, 184:260] - SHIFT) > 2) < 0.01
 
 
+@pytest.mark.parametrize("stride", [5, 20, -20])
+def test_a_passer_by_leaves_no_lasting_doubt(stride):
+    places = range(100, 240, abs(stride))[:: np.sign(stride)]
+    clip = [wall(), *(with_box(wall(), x) for x in places), wall(), wall()]
+    first, *_, last = matcher().process_clip(clip)
+    assert np.mean(first.valid & ~last.valid) < 0.005
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[:80], np.s_[:, 100:200], np.s_[90:150, 90:150]])
+def test_a_right_lens_that_was_covered_from_the_start_recovers(part):
+    left, covered = wall()
+    covered[part] = 20
+    *_, last = matcher().process_clip([(left, covered)] * 2 + [wall()] * 2)
+    assert np.mean(matcher().process(*wall()).valid & ~last.valid) < 0.005
+
+
 def test_a_cut_and_a_reset_give_a_first_frames_result():
     stream, first = matcher(), matcher().process(*wall())
     stream.process(*wall(40, seed=2))
