@@ -29,7 +29,9 @@ _OUTPUT_WEIGHT, _SMOOTH_CONFIDENCE_WEIGHT, _CONFIDENCE_WEIGHT = 0.5, 0.8, 0.5
 _PASSED_BACK = 0.35
 """The share of a stage's gradient that the coarser one gets. Confidence's gradient is mostly noise,
 and whole it is twice the size of that stage's own."""
-_ACTOR_LANES, _USES = 6, 3
+_FINE_SHARE = 0.5
+"""Of a batch, for the finer stages: they cost the most, and have the least to learn."""
+_ACTOR_LANES, _USES, _LEAST_BATCHES = 6, 3, 12
 
 
 class StreamCourse:
@@ -80,13 +82,17 @@ class StreamCourse:
         for index, stage in enumerate(self._stages):
             evidence = from_bytes(lessons[f"evidence{index}"], self._dtype)
             if index:
-                features = outputs[-1].detach().lerp(outputs[-1], _PASSED_BACK)
+                features = outputs[-1][: len(evidence)]
+                features = features.detach().lerp(features, _PASSED_BACK)
                 carried = _carried(features, lessons[f"parents{index}"])
                 evidence = torch.cat([evidence, carried], 1)
             outputs = run_stage(self.network, index, evidence)
             scores = outputs[0].contiguous().float()
             choice = self._stage_loss(scores, lessons[f"choice{index}"], stage.window, stage.reach)
             terms.append(_STAGE_WEIGHTS[index] * choice)
+            lessons = {
+                name: each[: ceil(_FINE_SHARE * self._batch)] for name, each in lessons.items()
+            }
             if index == 1 and "smooth" in lessons:
                 trust = pixel_shuffle(scores.narrow(1, layout.SMOOTH_CONFIDENCE, 4), 2)
                 smooth = self._confidence_loss(trust, lessons["smooth"])
@@ -97,15 +103,16 @@ class StreamCourse:
         return torch.stack(terms).sum()
 
     def _supply(self) -> None:
-        """Act, or else see that the actors do, and wait until they have made a batch each."""
-        if not self._processes:
-            self.replay.put(self._actor.act())
-        while self._processes:
+        """Act, or else see that the actors do, until there are too many frames to memorise."""
+        while True:
+            if not self._processes:
+                self.replay.put(self._actor.act())
             if not all(process.is_alive() for process in self._processes):
                 raise SavError("an actor's process ended; the run resumes from its checkpoint")
-            if self.replay.writes.sum() > len(self._processes) * self._batch:
+            if self.replay.writes.sum() >= _LEAST_BATCHES * self._batch:
                 return
-            self._processes[0].join(0.1)
+            for process in self._processes[:1]:
+                process.join(0.1)
 
 
 def _act(make: "partial[Actor]", replay: Replay, index: int, count: int) -> None:
