@@ -16,7 +16,8 @@ from sav_ros.training.scenes.sensor import Sensor
 _Key = TypeVar("_Key")
 _FAULTS = {"": 0.894, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blank": 0.025}
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
-_LENGTHS = {1: 0.58, 2: 0.12, 3: 0.12, 6: 0.125, 12: 0.045, 30: 0.01}
+_LENGTHS = {1: 0.58, 2: 0.15, 3: 0.13, 5: 0.11, 10: 0.027, 24: 0.003}
+"""Mostly short: the frames of one clip teach much the same, and the network memorises them."""
 _PLACES = {"room": 0.33, "clutter": 0.41, "street": 0.19, "wall": 0.07}
 _HAZARD_SHARE, _BEFORE_WALL = 0.25, 0.35
 """A well-matched wall is what most tempts the network to see through a hazard."""
@@ -28,7 +29,7 @@ _WHOLE_PAN, _WHOLE_APPROACH = 150, 0.4
 def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Iterator[Frame]:
     """A new scene. `size` is width, a multiple of 16, and height.
 
-    With no `length`, it lasts up to 30 frames, and may have a hazard or a fault, which may end.
+    With no `length`, it lasts up to 24 frames, and may have a hazard or a fault, which may end.
     """
     nearest = min(125, size[0] / 3.3) * rng.uniform(0.2, 1)
     high = 128 if rng.random() < 0.5 else int(nearest * rng.uniform(0.9, 1.6))

@@ -31,7 +31,7 @@ _PASSED_BACK = 0.35
 and whole it is twice the size of that stage's own."""
 _FINE_SHARE = 0.5
 """Of a batch, for the finer stages: they cost the most, and have the least to learn."""
-_ACTOR_LANES, _USES, _LEAST_BATCHES = 6, 3, 12
+_ACTOR_LANES, _USES, _LEAST_BATCHES = 6, 2, 12
 
 
 class StreamCourse:
