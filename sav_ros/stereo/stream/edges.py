@@ -5,11 +5,25 @@ from numpy import float32, uint32
 
 from sav_ros.images import Array, to_rgba
 from sav_ros.kernels.compiling import inline, kernel
-from sav_ros.kernels.vectors import Vec, first_true, load, maximum, minimum, splat, store, where
+from sav_ros.kernels.vectors import (
+    Vec,
+    first_true,
+    load,
+    magnitude,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
 from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream.cells import CELLS, difference, row_at
 
 _SIDE, _STEP = 5, 3
+_EDGE = 3.0
+"""Pixels of disparity between the neighbours on either side."""
+_QUANTILE = 0.6
+"""Above the median: the half-size match wears things thin, and too far is the worse guess."""
 _ALIKE = 45.0
 """The summed difference in red, green and blue at which a neighbour counts a quarter."""
 
@@ -17,7 +31,7 @@ _ALIKE = 45.0
 def snapped(
     left: Array, disparity: Array, confidence: Array, trusted: float, workers: Workers
 ) -> Array:
-    """A copy in which each pixel under `trusted` lies on the surface that its neighbours favour.
+    """A copy in which pixels under `trusted` by an edge lie on the surface that neighbours favour.
 
     Neighbours that are sure and look alike weigh most.
     """
@@ -27,8 +41,8 @@ def snapped(
 
 
 @inline
-def _near_median(own: Vec, values: Array, weights: Array, half: Vec) -> Vec:
-    """`own`, moved into a range of the values that three halvings close on the weighted median."""
+def _near_quantile(own: Vec, values: Array, weights: Array, share: Vec) -> Vec:
+    """`own`, moved into a range of the values that three halvings close on that weight."""
     low = high = own
     for k in range(0, values.size, CELLS):
         low, high = minimum(low, load(values, k, CELLS)), maximum(high, load(values, k, CELLS))
@@ -40,8 +54,17 @@ def _near_median(own: Vec, values: Array, weights: Array, half: Vec) -> Vec:
             below = where(lower, below + load(weights, k, CELLS), below)
             under = where(lower, maximum(under, value), under)
             over = where(lower, over, minimum(over, value))
-        low, high = where(below < half, over, low), where(below < half, high, under)
+        low, high = where(below < share, over, low), where(below < share, high, under)
     return minimum(maximum(own, low), high)
+
+
+@inline
+def _by_edge(disparity: Array, y: int, x: int) -> Vec:
+    height, width = disparity.shape
+    above, below = max(y - _STEP, 0), min(y + _STEP, height - 1)
+    across = row_at(disparity, y, x - _STEP, width) - row_at(disparity, y, x + _STEP, width)
+    down = row_at(disparity, above, x, width) - row_at(disparity, below, x, width)
+    return maximum(magnitude(across), magnitude(down)) > _EDGE
 
 
 @kernel
@@ -59,7 +82,10 @@ def _snap(
             x = min(block, width - CELLS)
             at = y * width + x
             own, doubted = load(disparity, at, CELLS), load(confidence, at, CELLS) < trusted
-            if first_true(doubted) < CELLS:
+            if (
+                first_true(doubted) < CELLS
+                and first_true(doubted & _by_edge(disparity, y, x)) < CELLS
+            ):
                 colour, total = load(colours, at, CELLS), splat(0, float32, CELLS)
                 for i in range(_SIDE):
                     row = min(max(y + (i - _SIDE // 2) * _STEP, 0), height - 1)
@@ -71,5 +97,5 @@ def _snap(
                         store(values, k, row_at(disparity, row, column, width))
                         store(weights, k, weight)
                         total = total + weight
-                own = where(doubted, _near_median(own, values, weights, total * 0.5), own)
+                own = where(doubted, _near_quantile(own, values, weights, total * _QUANTILE), own)
             store(out, at, own)

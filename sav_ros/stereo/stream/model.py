@@ -14,7 +14,6 @@ from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.cascade import REFINED
 from sav_ros.stereo.stream.edges import snapped
 from sav_ros.stereo.stream.engines import Engine, onnx_engines, torch_engines
-from sav_ros.stereo.stream.layout import can_skip
 from sav_ros.stereo.stream.scaled import LEAST_CONFIDENCE, Scale, ScaledCascade
 from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
@@ -45,8 +44,7 @@ class StreamModel(Model):
         self._threads_a_scale = max(self._workers.count // min(len(self._scales), 2), 1)
         weights = weights or StreamWeights.load(settings.weights or SHIPPED)
         self._stages = weights.stages
-        # It changes only invalid pixels, so it is left out wherever work is skipped for speed.
-        self._snaps = len(self._scales) > 1 or not can_skip(self._stages)
+        self._snaps = settings.preset != "fast"  # since it changes only invalid pixels
         if engines is None and settings.device == "cpu":
             engines = onnx_engines(weights, self._threads_a_scale)
         elif engines is None:

@@ -171,6 +171,7 @@ def test_doubted_pixels_move_to_the_surface_that_like_neighbours_favour(rng, hei
     )
     weights = (trust + 0.2) / (np.abs(colours - image).sum(-1) ** 2 + 45**2) ** 2
     far = (weights * (values < 20)).sum(0) / weights.sum(0)
-    clear = (confidence < 0.6) & (np.abs(far - 0.5) > 1e-3)
-    assert np.array_equal(dense[clear] < 20, far[clear] > 0.5)
+    by_edge = np.maximum(np.abs(values[11] - values[13]), np.abs(values[7] - values[17])) > 3
+    clear = by_edge & (confidence < 0.6) & (np.abs(far - 0.6) > 1e-3)
+    assert np.array_equal(dense[clear] < 20, far[clear] > 0.6)
     assert np.array_equal(dense[confidence >= 0.6], disparity[confidence >= 0.6])
