@@ -42,7 +42,7 @@ _SPEED_GAIN = 32
 _AT_REST, _NEW_VIEW = 0.2, 4.0
 """Pixels of motion that show nothing new, and the rise in the ceiling for each pixel more."""
 _SMOOTH_STEP = 2.5
-_DOUBT, _LINGERING = 200, 4.0
+_DOUBT, _LINGERING = 200, 2.0
 """Counts of confidence, and pixels a frame, under which a low ceiling would last."""
 _NEARBY = np.ones((5, 7), uint8)
 """The blocks over which a thing's edge spreads doubt."""

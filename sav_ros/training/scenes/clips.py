@@ -19,7 +19,7 @@ _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
 _LENGTHS = {1: 0.58, 2: 0.15, 3: 0.13, 5: 0.11, 10: 0.027, 24: 0.003}
 """Mostly short: the frames of one clip teach much the same, and the network memorises them."""
 _PLACES = {"room": 0.33, "clutter": 0.41, "street": 0.19, "wall": 0.07}
-_HAZARD_SHARE, _BEFORE_WALL = 0.25, 0.35
+_HAZARD_SHARE, _BEFORE_WALL = 0.28, 0.38
 """A well-matched wall is what most tempts the network to see through a hazard."""
 _FAULT_STAKES = 3
 _WHOLE_PAN, _WHOLE_APPROACH = 150, 0.4
@@ -38,7 +38,8 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
     if hazard == "too near":
         nearest = min(nearest, 70)
         high = int(nearest * rng.uniform(1, 1.25))
-    place = "wall" if hazard and rng.random() < _BEFORE_WALL else _drawn(rng, _PLACES)
+    walled = hazard and rng.random() < _BEFORE_WALL * (2 if hazard == "wires" else 1)
+    place = "wall" if walled else _drawn(rng, _PLACES)
     scene = Scene(rng, size, nearest, place=place, hazard=hazard)
     scene.row_error *= rng.choice([0.6, 1, 1, 2.35])
     sensor = Sensor(rng, size, rng.uniform(1.5, 2) if rng.random() < 0.15 else 1)

@@ -33,15 +33,21 @@ def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
             _add_car(scene, scene.floor)
 
 
-def face_wall(scene: Builder) -> None:
-    """One surface fills the view, as hazards do, so that bareness alone is no reason to doubt."""
+def face_wall(scene: Builder, busy: bool) -> None:
+    """One surface fills the view, as hazards do, so that bareness alone is no reason to doubt.
+
+    A `busy` one faces the camera and has strong texture, which outvotes thin wires before it.
+    """
     rng = scene.rng
     scene.farthest = scene.nearest * rng.uniform(0.1, 0.8)
     centre = scene.point(0.5, 0.5, scene.farthest)
-    scene.wall = scene.farthest if rng.random() < 0.5 else None
+    scene.wall = scene.farthest if busy or rng.random() < 0.2 else None
     turn = scene.camera.rotation @ rotation(*rng.normal(0, 0 if scene.wall else 0.2, 3))
     look = scene.look(scene.farthest, 0.1) | {"mirror": 0}
     look["density"] = scene.farthest * log_uniform(rng, 0.4, 1.2)
+    if busy:
+        look.update(colour=rng.uniform(80, 190) * rng.uniform(0.9, 1.1, 3))
+        look.update(contrast=rng.uniform(0.8, 1.6), density=look["density"] * rng.uniform(1, 2))
     scene.wall_texture = look["texture"]
     scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)
     for _ in range(rng.integers(3)):

@@ -4,11 +4,12 @@ import numpy as np
 
 from sav_ros.images import Array
 from sav_ros.training.scenes.builder import BOX, CYLINDER, Builder, Look, log_uniform, rotation
-from sav_ros.training.scenes.textures import FENCE_PERIOD, FENCES, PATTERN_PERIOD, PATTERNS
+from sav_ros.training.scenes.textures import FENCE_PERIOD, FENCES, PATTERN_PERIOD, PATTERNS, WIRES
 
-HAZARDS = {"pattern": 0.14, "rails": 0.17, "fence": 0.45, "too near": 0.24}
+HAZARDS = {"pattern": 0.12, "rails": 0.16, "fence": 0.28, "wires": 0.24, "too near": 0.2}
 """Each one's share of the scenes that have one."""
-_STAKES = 9
+_STAKES, _WIRE_STAKES = 9, 20
+"""Wires cover so little that a lesser cost would not outweigh what shows between them."""
 _ENDLESS = 3000
 """Pixels."""
 
@@ -26,13 +27,17 @@ def add_hazard(scene: Builder, hazard: str) -> None:
         look.update(texture=rng.choice(PATTERNS), density=disparity * PATTERN_PERIOD / period)
         look.update(contrast=rng.uniform(0.4, 1), turn=(0, 1) if rng.random() < 0.2 else (1, 0))
         _panel(scene, disparity, turn, look)
-    elif hazard == "fence":
-        period = log_uniform(rng, 6, 45)
+    elif hazard in ("fence", "wires"):
+        period = log_uniform(rng, 6, 45) if hazard == "fence" else rng.uniform(10, 40)
         if scene.wall and disparity > scene.wall + 6 and rng.random() < 0.7:
             # Whole periods before the wall, it looks like paint on it. So paint is doubted too.
             gap, turn = (disparity - scene.wall) * rng.normal(1, 0.01), scene.camera.rotation
             period = gap / max(round(gap / period), 1)
-        look.update(mask=rng.choice(FENCES), mask_density=disparity * FENCE_PERIOD / period)
+        mask = rng.choice(FENCES if hazard == "fence" else WIRES)
+        if hazard == "wires":  # What cannot be seen at all would teach doubt of everything.
+            paint = rng.choice([25, 225]) + rng.uniform(-20, 20) + rng.uniform(-5, 5, 3)
+            look.update(colour=paint, stakes=_WIRE_STAKES)
+        look.update(mask=mask, mask_density=disparity * FENCE_PERIOD / period)
         _panel(scene, disparity, turn, look)
     elif hazard == "rails":
         _rails(scene, disparity, turn, look)

@@ -17,6 +17,8 @@ MASKS = 72
 """The first textures are cut-out masks, solid where bright."""
 FENCES = range(48, MASKS)
 """Masks of pickets, slats and wire mesh."""
+WIRES = FENCES[-6:]
+"""Those of them that are thin mesh."""
 PATTERNS = range(MASKS, MASKS + 32)
 """Tiles, bricks and stripes that repeat exactly."""
 FENCE_PERIOD, PATTERN_PERIOD = 32, 64
@@ -102,9 +104,12 @@ def _grid(rng: Generator) -> Array:
 def _fence(rng: Generator, index: int) -> Array:
     y, x = np.indices((SIDE, SIDE))
     wire, plank = rng.integers(2, 10), rng.integers(6, 20)
+    wire = 2 + index % 3 if index in WIRES else wire
     pickets, slats = x % FENCE_PERIOD < plank, y % FENCE_PERIOD < plank
     square = np.minimum(x % FENCE_PERIOD, y % FENCE_PERIOD) < wire
     diamond = np.minimum((x + y) % FENCE_PERIOD, (x - y) % FENCE_PERIOD) < wire
+    if index in WIRES:
+        return (square if index in WIRES[:2] else diamond) * 255
     return (pickets, diamond, square, pickets, diamond, slats)[index % 6] * 255
 
 
