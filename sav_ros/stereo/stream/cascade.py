@@ -18,7 +18,7 @@ from sav_ros.stereo.stream.layout import COARSE, FAR, PREVIOUS, SMOOTH, Stage
 from sav_ros.stereo.stream.memory import Maps, Memory
 from sav_ros.stereo.stream.parts import Part
 from sav_ros.stereo.stream.sgm import REJECTED, SemiGlobalMatch
-from sav_ros.stereo.stream.surroundings import write_surroundings
+from sav_ros.stereo.stream.surroundings import window_costs, write_surroundings
 from sav_ros.stereo.stream.view import View, halve_words
 
 MULTIPLE = 32
@@ -211,9 +211,12 @@ class Cascade:
         first = self.levels[0]
         self._pool_context(MATCH)
         first.sources[SMOOTH] = first.sources[COARSE] = first.sources[FAR]
+        windows = window_costs(self._match.volume)
         if first.stage.leading:
-            write_surroundings(self._match, first.sources, first.context, self._surroundings)
-        self._undecided = repeats.undecided(self._match)
+            write_surroundings(
+                self._match, windows, first.sources, first.context, self._surroundings
+            )
+        self._undecided = repeats.undecided(self._match, windows)
 
     def _refuse_repeats(self, start: int, stop: int) -> None:
         if self._undecided.any():

@@ -6,26 +6,25 @@ clear winner, and can convince the network. Here the best two are compared betwe
 
 import cv2
 import numpy as np
-from numpy import float32, uint16, uint32
+from numpy import float32, uint16
 
 from sav_ros.images import Array
 from sav_ros.kernels.compiling import inline, kernel
-from sav_ros.kernels.vectors import Scalar, cast, item, load, ramp, splat, store, total, where
+from sav_ros.kernels.vectors import Scalar, item, load, splat, store
 from sav_ros.stereo.stream.sgm import SemiGlobalMatch
 from sav_ros.stereo.stream.surroundings import LANES, SAME_MINIMUM, least
 
 TILE = 16
 """Pixels a side."""
-_CELLS = TILE // 4
 _WIDE = 11, 11
 """Tiles. A smaller repeat, such as a chessboard, is decided by its outline."""
-_LEAST_DIP = 10 * _CELLS**2
+_LEAST_DIP = 160
 _ALIKE_WIDELY, _ALIKE_HERE = 0.65, 0.5
 
 
-def undecided(match: SemiGlobalMatch) -> Array:
-    """bool, a tile each."""
-    weaker, stronger = dips(match.volume, match.first, match.count)
+def undecided(match: SemiGlobalMatch, windows: Array) -> Array:
+    """bool, a tile each. Every other one of the `window_costs` stands for a tile."""
+    weaker, stronger = dips(windows[::2, ::2].copy(), match.first, match.count)
     wide_weaker, wide_stronger = cv2.blur(weaker, _WIDE), cv2.blur(stronger, _WIDE)
     widely = wide_weaker > np.maximum(_ALIKE_WIDELY * wide_stronger, _LEAST_DIP)
     found = widely & (weaker > _ALIKE_HERE * stronger)
@@ -51,33 +50,16 @@ def _lean(costs: Array, index: int, count: int) -> int:
 
 
 @kernel
-def _tile_costs(volume: Array, count: int) -> tuple[Array, Array]:
-    """Each tile's cost at each disparity, and its mean cost."""
-    rows, columns, depth = volume.shape
-    costs = np.empty((rows // _CELLS, columns // _CELLS, depth), uint16)
-    means = np.empty(costs.shape[:2], float32)
-    for y, x in np.ndindex(means.shape):
-        summed = splat(0, uint32, LANES)
-        for i in range(0, depth, LANES):
-            cost = splat(0, uint16, LANES)
-            for row in range(_CELLS * y, _CELLS * (y + 1)):
-                for column in range(_CELLS * x, _CELLS * (x + 1)):
-                    cost = cost + (load(volume, (row * columns + column) * depth + i, LANES) & 255)
-            store(costs, (y * means.shape[1] + x) * depth + i, cost)
-            summed = summed + where(ramp(uint32, LANES) + i < count, cast(cost, uint32), 0)
-        means[y, x] = total(summed) / count
-    return costs, means
-
-
-@kernel
-def dips(volume: Array, first: int, count: int) -> Array:
+def dips(costs: Array, first: int, count: int) -> Array:
     """How far the costs fall at the best two disparities of the 3 x 3 tiles about each.
 
     Each of the nine gives its weaker fall to the first map and its stronger to the second. Two
     surfaces side by side thus give nothing to the first: only a repeat fits one tile twice.
     """
-    costs, means = _tile_costs(volume, count)
     height, width, depth = costs.shape
+    means = np.empty((height, width), float32)
+    for y, x in np.ndindex(means.shape):
+        means[y, x] = costs[y, x, :count].sum() / count
     out, sums, nine = np.zeros((2, height, width), float32), np.empty(depth, uint16), np.arange(9)
     for y, x in np.ndindex(means.shape):
         for k in range(9):

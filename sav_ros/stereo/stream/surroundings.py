@@ -38,9 +38,11 @@ _CHECKED_SHARE, _AGREEMENT = 180, 3.0
 _MARGIN_KNEE, _GAP_KNEE = 100, 6
 
 
-def write_surroundings(match: SemiGlobalMatch, sources: Array, context: Array, out: Array) -> None:
+def write_surroundings(
+    match: SemiGlobalMatch, windows: Array, sources: Array, context: Array, out: Array
+) -> None:
     """Fill `sources` from `LOCAL` on, and `out`: uint8, `SURROUNDINGS` x h x w."""
-    window_matches(match.volume, match.first, match.count, sources[LOCAL], sources[RIVAL], out)
+    window_matches(windows, match.first, match.count, sources[LOCAL], sources[RIVAL], out)
     agrees = np.abs(sources[LOCAL] - sources[WINNER]) < _AGREEMENT
     sure = agrees & (context[MATCH, ..., 0] > _CHECKED_SHARE)
     gaps(sure, out)
@@ -65,12 +67,11 @@ def least(sums: Array, count: int, avoided: int, radius: int) -> tuple[Scalar, S
 
 
 @kernel
-def window_matches(
-    volume: Array, first: int, count: int, best: Array, rival: Array, out: Array
-) -> None:
-    """Each cell's least summed cost and the least away from it, as disparities and as clues."""
-    (rows, columns, depth), (height, width) = volume.shape, best.shape
-    strips, sums = np.empty((columns, depth), uint16), np.empty(depth, uint16)
+def window_costs(volume: Array) -> Array:
+    """uint16, h x w x depth: the costs summed over the window about each cell."""
+    rows, columns, depth = volume.shape
+    height, width = rows // 2, columns // 2
+    strips, out = np.empty((columns, depth), uint16), np.empty((height, width, depth), uint16)
     for y in range(height):
         for at in range(0, columns * depth, LANES):
             total = splat(0, uint16, LANES)
@@ -84,7 +85,18 @@ def window_matches(
                 for i in range(_WINDOW):
                     column = min(max(2 * x - 1 + i, 0), columns - 1)
                     total = total + load(strips, column * depth + at, LANES)
-                store(sums, at, total)
+                store(out, (y * width + x) * depth + at, total)
+    return out
+
+
+@kernel
+def window_matches(
+    windows: Array, first: int, count: int, best: Array, rival: Array, out: Array
+) -> None:
+    """Each cell's least summed cost and the least away from it, as disparities and as clues."""
+    for y in range(len(windows)):
+        for x in range(windows.shape[1]):
+            sums = windows[y, x]
             cost, index = least(sums, count, 0, 0)
             second, other = least(sums, count, index, SAME_MINIMUM + 1)
             best[y, x], rival[y, x] = 2 * (first + index), 2 * (first + other)

@@ -115,7 +115,7 @@ def test_window_matches_and_gaps(rng, height, width, count):
         np.empty((2, height, width), np.float32),
         np.zeros((SURROUNDINGS, height, width), np.uint8),
     )
-    surroundings.window_matches(volume, -3, count, best, rival, out)
+    surroundings.window_matches(surroundings.window_costs(volume), -3, count, best, rival, out)
     costs = (volume[..., :count] & 255).astype(int)
     sums = sum(shifted(costs, y, x)[::2, ::2] for y in range(-1, 3) for x in range(-1, 3))
     others = np.where(np.abs(np.arange(count) - sums.argmin(2)[..., None]) > 2, sums, 2**16)
@@ -157,10 +157,10 @@ def test_a_clear_match_overrules_memory(rng, height, blocks):
 
 @given(generators, st.integers(1, 4), st.integers(1, 5), st.integers(7, 100))
 def test_the_dips_of_a_repeat(rng, height, width, count):
-    volume = rng.integers(2**16, size=(4 * height, 4 * width, 128), dtype=np.uint16)
-    costs = (volume[..., :count] & 255).reshape(height, 4, width, 4, -1).sum((1, 3)).astype(float)
+    tiles = rng.integers(1000, 3000, (height, width, 128), dtype=np.uint16)
+    costs = tiles[..., :count].astype(float)
     around = np.stack([shifted(costs, y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)])
-    found = repeats.dips(volume, -25, count)
+    found = repeats.dips(tiles, -25, count)
     for y, x in np.ndindex(height, width):
         nine = around[:, y, x]
         sums, falls = nine.sum(0), []
