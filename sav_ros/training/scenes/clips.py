@@ -18,8 +18,8 @@ _FAULTS = {"": 0.894, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blan
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
 _LENGTHS = {1: 0.58, 2: 0.15, 3: 0.13, 5: 0.11, 10: 0.027, 24: 0.003}
 """Mostly short: the frames of one clip teach much the same, and the network memorises them."""
-_PLACES = {"room": 0.33, "clutter": 0.41, "street": 0.19, "wall": 0.07}
-_HAZARD_SHARE, _BEFORE_WALL = 0.28, 0.38
+_PLACES = {"room": 0.35, "clutter": 0.36, "street": 0.19, "wall": 0.1}
+_HAZARD_SHARE, _BEFORE_WALL = 0.25, 0.38
 """A well-matched wall is what most tempts the network to see through a hazard."""
 _FAULT_STAKES = 3
 _WHOLE_PAN, _WHOLE_APPROACH = 150, 0.4

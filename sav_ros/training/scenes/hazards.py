@@ -6,9 +6,9 @@ from sav_ros.images import Array
 from sav_ros.training.scenes.builder import BOX, CYLINDER, Builder, Look, log_uniform, rotation
 from sav_ros.training.scenes.textures import FENCE_PERIOD, FENCES, PATTERN_PERIOD, PATTERNS, WIRES
 
-HAZARDS = {"pattern": 0.12, "rails": 0.16, "fence": 0.28, "wires": 0.24, "too near": 0.2}
+HAZARDS = {"pattern": 0.14, "rails": 0.2, "fence": 0.28, "wires": 0.16, "too near": 0.22}
 """Each one's share of the scenes that have one."""
-_STAKES, _WIRE_STAKES = 9, 20
+_STAKES, _WIRE_STAKES = 9, 14
 """Wires cover so little that a lesser cost would not outweigh what shows between them."""
 _ENDLESS = 3000
 """Pixels."""

@@ -33,7 +33,7 @@ class Scene:
         if place == "room":
             rooms.furnish(built)
         elif place == "wall":
-            clutter.face_wall(built, hazard == "wires" or rng.random() < 0.45)
+            clutter.face_wall(built, hazard == "wires" or rng.random() < 0.6)
         else:
             clutter.fill(built, place == "street", crowded=not hazard or rng.random() < 0.4)
         if hazard:
