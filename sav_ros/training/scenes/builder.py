@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from sav_ros.images import Array
 from sav_ros.training.scenes.render import Viewpoint
-from sav_ros.training.scenes.textures import MASKS, PATTERNS, atlas
+from sav_ros.training.scenes.textures import GRAINS, MASKS, PATTERNS
 
 BOX, CYLINDER, BALL, ROUNDED = (0, 0, 0), (1, 0, 1), (1, 1, 1), (0.55, 0.55, 0.55)
 THIN_STAKES = 2
@@ -46,7 +46,7 @@ class Builder:
         self.bulk = log_uniform(rng, 0.9, 2)
         """How large its loose things are."""
         first = MASKS if rng.random() < 0.3 else PATTERNS.stop
-        self._palette = rng.integers(first, len(atlas()), rng.choice([3, 40, 40]))
+        self._palette = rng.integers(first, GRAINS.start, rng.choice([3, 40, 40]))
 
     def point(self, x: float, y: float, disparity: float) -> Array:
         """The world point at a share of the image's width and height."""

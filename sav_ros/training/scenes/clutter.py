@@ -15,7 +15,7 @@ from sav_ros.training.scenes.builder import (
     log_uniform,
     rotation,
 )
-from sav_ros.training.scenes.textures import MASKS
+from sav_ros.training.scenes.textures import GRAINS, MASKS
 
 _AREA = 90_000
 """Pixels, for which the counts of things are given."""
@@ -48,6 +48,8 @@ def face_wall(scene: Builder, busy: bool) -> None:
     if busy:
         look.update(colour=rng.uniform(80, 190) * rng.uniform(0.9, 1.1, 3))
         look.update(contrast=rng.uniform(0.8, 1.6), density=look["density"] * rng.uniform(1, 2))
+        if rng.random() < 0.55:
+            look.update(texture=rng.choice(GRAINS), density=scene.farthest * rng.uniform(0.6, 1.15))
     scene.wall_texture = look["texture"]
     scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)
     for _ in range(rng.integers(3)):

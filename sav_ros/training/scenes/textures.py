@@ -21,6 +21,8 @@ WIRES = FENCES[-6:]
 """Those of them that are thin mesh."""
 PATTERNS = range(MASKS, MASKS + 32)
 """Tiles, bricks and stripes that repeat exactly."""
+GRAINS = range(400, 412)
+"""The last textures: detail at every scale down to a texel, as of gravel, which is no mesh."""
 FENCE_PERIOD, PATTERN_PERIOD = 32, 64
 """Texels."""
 OUTLINES = 24
@@ -34,18 +36,22 @@ _PHOTOGRAPHS = (
 
 
 @cache
-def atlas(count: int = 400) -> Array:
-    """uint8, count x texels x 4: each texture's mipmap levels end to end, as RGB and padding."""
+def atlas() -> Array:
+    """uint8, textures x texels x 4: each texture's mipmap levels end to end, as RGB and padding."""
     rng = np.random.default_rng(0)
     photographs = [to_rgb(getattr(skimage.data, name)()) for name in _PHOTOGRAPHS]
     makers = _clouds, _clouds, _leaves, _leaves, _weave, _marks, _speckle
     tiles = [_mask(rng, single=i < OUTLINES) for i in range(FENCES.start)]
     tiles += [_fence(rng, i) for i in FENCES] + [_pattern(rng, i) for i in PATTERNS]
-    while len(tiles) < count:
+    while len(tiles) < GRAINS.start:
         if rng.random() < 0.35:
             tiles.append(_cutting(rng, photographs[rng.integers(len(photographs))]))
         else:
             tiles.append(makers[rng.integers(len(makers))](rng))
+    for _ in GRAINS:
+        tiles.append(
+            128 + np.dstack([_noise(rng, rng.uniform(0.4, 1.2))] * 3) * rng.uniform(25, 50)
+        )
     return np.stack([_mipmaps(tile) for tile in tiles])
 
 
