@@ -15,6 +15,8 @@ UNMATCHED = -1e4
 LOST = 0xFF00
 """The low half of memory's word for a cell that has none: no confidence, and the most change."""
 _MISFIT_LIMIT, _MISFIT_ROWS = float32(2), 4
+_BIAS = float32(0.6)
+"""Pixels by which the first match leans to its own steps, which no misfit should count."""
 _CLEAR_MARGIN, _CONTRADICTION = 25, 2.0
 _MOVING = 16
 """Counts of speed: half a pixel a frame."""
@@ -58,12 +60,12 @@ def overrule(
 
 @loose_kernel
 def misfit(estimate: Array, matched: Array) -> float:
-    """A map's mean distance from the accepted first match, counted up to 2 pixels."""
+    """A map's mean distance from the accepted first match, counted from 0.6 to 2 pixels."""
     total = count = float32(0)
     for y in range(0, len(estimate), _MISFIT_ROWS):
         own, first = estimate[y], matched[y]
         for x in range(len(own)):
             accepted = float32(first[x] > UNMATCHED)
-            total += accepted * min(abs(own[x] - first[x]), _MISFIT_LIMIT)
+            total += accepted * max(min(abs(own[x] - first[x]), _MISFIT_LIMIT) - _BIAS, float32(0))
             count += accepted
     return float(total / max(count, float32(1)))

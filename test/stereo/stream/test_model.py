@@ -187,7 +187,7 @@ def test_memory_follows_a_camera_that_drives_at_a_wall():
         results = stream.process(*views), next(fresh.process_clip([views]))
         gaps.append([result.disparity[:, 40:] - 20 * zoom for result in results])
     held, alone = np.swapaxes(gaps[3:], 0, 1)
-    assert np.any(held != alone, axis=(1, 2)).sum() >= 3, "memory was dropped"
+    assert np.any(held != alone, axis=(1, 2)).all(), "memory was dropped"
     assert np.abs(held).mean() < 0.12  # the wall comes nearer by 0.9 a frame
 
 
