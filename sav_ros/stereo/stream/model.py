@@ -19,7 +19,7 @@ from sav_ros.stereo.stream.vote import vote
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
 
 SCALES = {
-    "fast": [Scale(0.75, 0.6, REFINED, caution=0.7)],
+    "fast": [Scale(0.75, 0.6, REFINED, caution=1.0)],
     "balanced": [Scale(1.0, 1.0, REFINED)],
     "accurate": [Scale(1.5, 1.13, 0.42), Scale(1.0, 1.2, 0.42), Scale(0.75, 0.66, 0.42)],
 }
