@@ -36,7 +36,7 @@ from sav_ros.stereo.stream.memory import Maps
 EDGE_GAP = 1.0
 """Pixels between a map's smooth and stepped enlargements that show an edge."""
 _SAME_SURFACE = 2.0
-_HOLD, _NOISE, _GUESS_NOISE = 0.4, 1.0, 3.0
+_HOLD, _NOISE, _GUESS_NOISE = 0.5, 1.0, 3.0
 """The most of a change that is held back, and the pixels from which none is: if sure, if not."""
 _PIXELS, _FOUR_PLANES = 2 * CELLS, 4 * CELLS
 

@@ -207,7 +207,8 @@ def test_a_still_camera_gains_no_confidence_by_looking_longer():
     rng = np.random.default_rng(0)
     first, *_, last = matcher().process_clip(noisy(half_blank(), rng) for _ in range(25))
     assert np.mean(last.valid & ~first.valid) < 0.01
-    assert last.valid.mean() > 0.97 * first.valid.mean()
+    assert np.mean((first.valid & ~last.valid)[:, :220]) < 0.005
+    assert last.valid.mean() > 0.95 * first.valid.mean()  # guesses on the blank part may lapse
 
 
 @pytest.mark.parametrize("dark_side", [np.s_[:], np.s_[1:]], ids=["both", "right"])

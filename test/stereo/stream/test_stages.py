@@ -126,7 +126,7 @@ def test_upsampling(rng, tiles, columns, remembers):
         counts = np.where(refined, planes[layout.CONFIDENCE + corner], logits)
         chance = twins.rounded(255 / (1 + twins.weight(128 - counts)))
         change = np.where(refined, blended, sloped) - before
-        held = 0.4 * (1 - (change / np.where(chance < 128, 3, 1)) ** 2).clip(0) * remembers
+        held = 0.5 * (1 - (change / np.where(chance < 128, 3, 1)) ** 2).clip(0) * remembers
         assert disparity == pytest.approx(before + change * (1 - held), abs=1e-3)
         assert np.abs(confidence - np.minimum(chance, earned if remembers else 255)).max() <= 1
         kept = remembers & (np.abs(change) < 2) & (earned < 255)
