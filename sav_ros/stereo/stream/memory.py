@@ -168,7 +168,8 @@ class Memory:
             for each in (trace.excess, trace.right_excess)
         )
         # What caused a doubt, such as a thing that hid a place from the right camera, may be gone.
-        self.lost = changed | cv2.dilate(changed | right_changed, _NEARBY) & trace.doubted
+        nearby = cv2.dilate(cv2.max(changed, right_changed), _NEARBY)
+        self.lost = changed | (trace.doubted & nearby)
         return bool(noise < _CHANGE_GAIN * _CUT * cv2.meanStdDev(left.quarter)[1][0, 0])
 
 
@@ -217,6 +218,7 @@ def _mismatch(words: Array, y: int, x: int, other: Array, source: Vec) -> Vec:
 
 @inline
 def _apart(image: Array, first: Vec, other: Array, source: Vec) -> Vec:
+    """`_mismatch` for blocks that lie anywhere in both images, which is slower."""
     total = splat(0, float32, CELLS)
     for row in range(0, BLOCK * image.shape[1], image.shape[1]):
         total = total + difference(

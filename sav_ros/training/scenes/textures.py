@@ -109,7 +109,7 @@ def _grid(rng: Generator) -> Array:
 
 def _fence(rng: Generator, index: int) -> Array:
     y, x = np.indices((SIDE, SIDE))
-    wire, plank = rng.integers(2, 10), rng.integers(6, 20)
+    wire, plank = int(rng.integers(2, 10)), rng.integers(6, 20)
     wire = 2 + index % 3 if index in WIRES else wire
     pickets, slats = x % FENCE_PERIOD < plank, y % FENCE_PERIOD < plank
     square = np.minimum(x % FENCE_PERIOD, y % FENCE_PERIOD) < wire

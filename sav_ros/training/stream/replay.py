@@ -35,7 +35,7 @@ class Replay(NamedTuple):
         self.writes[places] += 1
 
     def draw(self, rng: Generator, count: int) -> Lessons:
-        """Frames at random."""
-        places = torch.from_numpy(rng.choice(np.flatnonzero(self.writes.numpy()), count))
+        """Frames at random. `writes` is copied, since actors change it meanwhile."""
+        places = torch.from_numpy(rng.choice(np.flatnonzero(self.writes.numpy().copy()), count))
         places = places.to(next(iter(self.held.values())).device)
         return {name: each.index_select(0, places) for name, each in self.held.items()}
