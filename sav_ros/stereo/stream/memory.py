@@ -249,7 +249,8 @@ def trace_blocks(
             top = splat(BLOCK * y, float32, CELLS)
             across, down = left - BLOCK * (width - 1) / 2, BLOCK * (y - (height - 1) / 2)
             # The guess only leads to a place in the old map, whose disparity is then followed.
-            u, v = _rigid_shift(motion, across, down, load(guess, cell, CELLS))
+            shift = load(guess, cell, CELLS)
+            u, v = _rigid_shift(motion, across, down, shift)
             old = gather(old_disparity, _corner(grey, left + u, top + v) + (size + 1), float32)
             now = _advanced(motion, _depth_ratio(motion, across, down), old)
             u, v = _rigid_shift(motion, across, down, now)
@@ -279,7 +280,6 @@ def trace_blocks(
             contrast = _mismatch(words, y, x, grey, _corner(grey, left + 1, top + 1))
             rounding = contrast * minimum(speed, _ROUNDING)
             excess = change - rounding
-            shift = load(guess, cell, CELLS)
             match = _corner(grey, left - shift, top)
             old_match = _corner(grey, cast(column, float32) - shift, cast(row, float32))
             right_excess = _apart(right, match, old_right, old_match) - rounding

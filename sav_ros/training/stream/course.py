@@ -111,8 +111,8 @@ class StreamCourse:
                 raise SavError("an actor's process ended; the run resumes from its checkpoint")
             if self.replay.writes.sum() >= _LEAST_BATCHES * self._batch:
                 return
-            for process in self._processes[:1]:
-                process.join(0.1)
+            if self._processes:
+                self._processes[0].join(0.1)
 
 
 def _act(make: "partial[Actor]", replay: Replay, index: int, count: int) -> None:

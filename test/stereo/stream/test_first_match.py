@@ -104,7 +104,7 @@ def test_holes_are_filled_from_their_ends_and_the_match_is_adopted(rng, height, 
     estimate = surfaces(rng, *shape)
     gaps = np.abs(estimate - winner).clip(0.6, 2)[::4][valid[::4]] - 0.6
     assert first_match.misfit(estimate, matched) == pytest.approx(
-        gaps.sum() / max(gaps.size, 1), abs=1e-4
+        gaps.sum() / max(gaps.size, 1), 1e-4
     )
 
 
