@@ -1,18 +1,16 @@
 """Calibration files as plain dictionaries with lower-case keys, whatever their syntax."""
 
-import io
 import json
 import re
-import zipfile
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 import yaml
 
 from sav_ros.errors import CalibrationError
 from sav_ros.geometry.mat_files import read_mat
+from sav_ros.npz import read_npz
 
 Document = dict[str, Any]
 
@@ -70,7 +68,7 @@ def read_document(path: Path) -> Document:
         if len(data) > MAX_BYTES:
             raise ValueError(f"a calibration is at most {MAX_BYTES} bytes")
         if data.startswith((b"PK", b"MATLAB ")):
-            parsed = _arrays(data) if data.startswith(b"PK") else read_mat(data)
+            parsed = read_npz(data) if data.startswith(b"PK") else read_mat(data)
         else:
             parsed = _parsed(data.decode("utf-8-sig"))
         document = _plain(parsed) if isinstance(parsed, dict) else None
@@ -81,15 +79,8 @@ def read_document(path: Path) -> Document:
         raise CalibrationError(
             f"{path.name} is not an npz file, a mat file or UTF-8 text"
         ) from error
-    except (ValueError, SyntaxError, RecursionError, yaml.YAMLError, zipfile.BadZipFile) as error:
+    except (ValueError, SyntaxError, RecursionError, yaml.YAMLError) as error:
         raise CalibrationError(f"cannot parse {path.name}: {error}") from error
-
-
-def _arrays(data: bytes) -> Document:
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        if sum(item.file_size for item in archive.zip.infolist()) > 100 * MAX_BYTES:
-            raise ValueError(f"it unpacks to over {100 * MAX_BYTES} bytes")
-        return dict(archive)
 
 
 def _parsed(text: str) -> Any:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from sav_ros.errors import InputError
 from sav_ros.images import Array
+from sav_ros.npz import read_npz
 from sav_ros.stereo.stream.layout import STAGES, Stage, stages_reading
 
 FORMAT = 3
@@ -35,16 +35,16 @@ class StreamWeights:
     def load(cls, path: str | Path) -> "StreamWeights":
         """Read a file that `save` wrote."""
         try:
-            with np.load(path) as stored:
-                if not 1 <= (version := int(stored["format"])) <= FORMAT:
-                    raise InputError(f"{path} has format {version}; this is {FORMAT}")
-                graphs = [stored[f"graph{i}"].tobytes() for i in range(len(STAGES))]
-                tensors = {k: stored[k] for k in stored if k.startswith("stages.")}
-                stages_reading(tensors[FIRST_KERNELS[0]].shape[1])
-                return cls(graphs, tensors)
+            stored = read_npz(Path(path).read_bytes())
+            if not 1 <= (version := int(stored["format"])) <= FORMAT:
+                raise InputError(f"{path} has format {version}; this is {FORMAT}")
+            graphs = [stored[f"graph{i}"].tobytes() for i in range(len(STAGES))]
+            tensors = {k: v for k, v in stored.items() if k.startswith("stages.")}
+            stages_reading(tensors[FIRST_KERNELS[0]].shape[1])
+            return cls(graphs, tensors)
         except OSError as error:
             raise InputError(f"cannot read the weights {path}: {error.strerror}") from error
-        except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a stream model that `sav export` wrote") from error
 
     def save(self, path: Path) -> None:
