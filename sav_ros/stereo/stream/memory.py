@@ -207,23 +207,21 @@ def _corner(grey: Array, x: Vec, y: Vec) -> Vec:
 
 
 @inline
-def _mismatch(words: Array, y: int, x: int, other: Array, source: Vec) -> Vec:
-    """The mean difference between blocks of an image, given as words, and those at `source`."""
-    total = splat(0, float32, CELLS)
-    for row in range(BLOCK):
-        own = load(words, (BLOCK * y + row) * words.shape[1] + x, CELLS)
-        total = total + difference(own, gather(other, source + row * other.shape[1], uint32))
-    return total * (1 / BLOCK**2)
+def _blocks(image: Array, corner: Vec) -> tuple[Vec, Vec, Vec, Vec]:
+    """The rows of the blocks that start at those indices, a word each."""
+    width = image.shape[1]
+    return (
+        gather(image, corner, uint32), gather(image, corner + width, uint32),
+        gather(image, corner + 2 * width, uint32), gather(image, corner + 3 * width, uint32),
+    )  # fmt: skip
 
 
 @inline
-def _apart(image: Array, first: Vec, other: Array, source: Vec) -> Vec:
-    """`_mismatch` for blocks that lie anywhere in both images, which is slower."""
-    total = splat(0, float32, CELLS)
-    for row in range(0, BLOCK * image.shape[1], image.shape[1]):
-        total = total + difference(
-            gather(image, first + row, uint32), gather(other, source + row, uint32)
-        )
+def _mismatch(blocks: tuple[Vec, ...], image: Array, corner: Vec) -> Vec:
+    """The mean difference between `blocks` and those of an image."""
+    others, total = _blocks(image, corner), splat(0, float32, CELLS)
+    for row in range(BLOCK):
+        total = total + difference(blocks[row], others[row])
     return total * (1 / BLOCK**2)
 
 
@@ -240,7 +238,7 @@ def trace_blocks(
     old_right: Array, held: Maps, out: Trace,
 ) -> None:  # fmt: skip
     """Find where each block was. `flow` and the disparities in `guess` are a quarter size."""
-    (height, width), words, size = guess.shape, grey.view(uint32), grey.shape[1]
+    (height, width), size = guess.shape, grey.shape[1]
     old_disparity = held.disparity
     for y in range(height):
         for block in range(0, width, CELLS):
@@ -248,16 +246,17 @@ def trace_blocks(
             cell, left = y * width + x, (ramp(float32, CELLS) + x) * BLOCK
             top = splat(BLOCK * y, float32, CELLS)
             across, down = left - BLOCK * (width - 1) / 2, BLOCK * (y - (height - 1) / 2)
+            own = _blocks(grey, _corner(grey, left, top))
             # The guess only leads to a place in the old map, whose disparity is then followed.
             shift = load(guess, cell, CELLS)
             u, v = _rigid_shift(motion, across, down, shift)
             old = gather(old_disparity, _corner(grey, left + u, top + v) + (size + 1), float32)
             now = _advanced(motion, _depth_ratio(motion, across, down), old)
             u, v = _rigid_shift(motion, across, down, now)
-            change = _mismatch(words, y, x, old_grey, _corner(grey, left + u, top + v))
+            change = _mismatch(own, old_grey, _corner(grey, left + u, top + v))
             flow_u, flow_v = even_and_odd(flow, 2 * cell)
             flow_u, flow_v = flow_u * BLOCK, flow_v * BLOCK
-            flowing = _mismatch(words, y, x, old_grey, _corner(grey, left + flow_u, top + flow_v))
+            flowing = _mismatch(own, old_grey, _corner(grey, left + flow_u, top + flow_v))
             # Flow wanders where there is no texture, so it must fit clearly better.
             loose = flowing * 1.5 + 1 < change
             u, v, change = (
@@ -277,12 +276,12 @@ def trace_blocks(
                 old_disparity, source + 1, source + ((BLOCK - 1) * size + 1)
             )
             speed = magnitude(u) + magnitude(v)
-            contrast = _mismatch(words, y, x, grey, _corner(grey, left + 1, top + 1))
+            contrast = _mismatch(own, grey, _corner(grey, left + 1, top + 1))
             rounding = contrast * minimum(speed, _ROUNDING)
             excess = change - rounding
             match = _corner(grey, left - shift, top)
             old_match = _corner(grey, cast(column, float32) - shift, cast(row, float32))
-            right_excess = _apart(right, match, old_right, old_match) - rounding
+            right_excess = _mismatch(_blocks(right, match), old_right, old_match) - rounding
             trust = byte_of(gather(held.confidence, source + 2 * size, uint32), 2)
             doubted = (trust < _DOUBT) & (speed < _LINGERING)
             store(out.right_excess, cell, to_bytes(right_excess * _CHANGE_GAIN))
