@@ -1,12 +1,13 @@
 """Moving doubted depth edges onto the image's own edges, at full size."""
 
 import numpy as np
-from numpy import float32, uint32
+from numpy import float32, int32
 
-from sav_ros.images import Array, to_rgba
+from sav_ros.images import Array
 from sav_ros.kernels.compiling import inline, kernel
 from sav_ros.kernels.vectors import (
     Vec,
+    cast,
     first_true,
     load,
     magnitude,
@@ -16,7 +17,6 @@ from sav_ros.kernels.vectors import (
     store,
     where,
 )
-from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream.cells import CELLS, difference, row_at
 
 _SIDE, _STEP = 5, 3
@@ -26,18 +26,8 @@ _QUANTILE = 0.6
 """Above the median: the half-size match wears things thin, and too far is the worse guess."""
 _ALIKE = 45.0
 """The summed difference in red, green and blue at which a neighbour counts a quarter."""
-
-
-def snapped(
-    left: Array, disparity: Array, confidence: Array, trusted: float, workers: Workers
-) -> Array:
-    """A copy in which pixels under `trusted` by an edge lie on the surface that neighbours favour.
-
-    Neighbours that are sure and look alike weigh most.
-    """
-    out, colours = np.empty_like(disparity), to_rgba(left).view(uint32)
-    workers.split(_snap, len(out), disparity, confidence, colours, trusted, out)
-    return out
+_LEAST_WEIGHT = 51.0
+"""In counts of confidence."""
 
 
 @inline
@@ -59,6 +49,11 @@ def _near_quantile(own: Vec, values: Array, weights: Array, share: Vec) -> Vec:
 
 
 @inline
+def _floats(counts: Vec) -> Vec:
+    return cast(cast(counts, int32), float32)
+
+
+@inline
 def _by_edge(disparity: Array, y: int, x: int) -> Vec:
     height, width = disparity.shape
     above, below = max(y - _STEP, 0), min(y + _STEP, height - 1)
@@ -68,20 +63,22 @@ def _by_edge(disparity: Array, y: int, x: int) -> Vec:
 
 
 @kernel
-def _snap(
-    start: int, stop: int, disparity: Array, confidence: Array, colours: Array, trusted: float,
+def snap(
+    start: int, stop: int, disparity: Array, counts: Array, colours: Array, trusted: float,
     out: Array,
 ) -> None:  # fmt: skip
+    """Copy those rows, with pixels by an edge moved to the surface that their neighbours favour.
+
+    Only pixels with `counts` of confidence under `trusted` move. Neighbours that are sure and look
+    alike weigh most. `colours` are RGBA words.
+    """
     height, width = disparity.shape
-    if width < CELLS:
-        out[start:stop] = disparity[start:stop]
-        return
     values, weights = np.empty((_SIDE**2, CELLS), float32), np.empty((_SIDE**2, CELLS), float32)
     for y in range(start, stop):
         for block in range(0, width, CELLS):
             x = min(block, width - CELLS)
             at = y * width + x
-            own, doubted = load(disparity, at, CELLS), load(confidence, at, CELLS) < trusted
+            own, doubted = load(disparity, at, CELLS), _floats(load(counts, at, CELLS)) < trusted
             if (
                 first_true(doubted) < CELLS
                 and first_true(doubted & _by_edge(disparity, y, x)) < CELLS
@@ -93,7 +90,8 @@ def _snap(
                         column, k = x + (j - _SIDE // 2) * _STEP, (i * _SIDE + j) * CELLS
                         unlike = difference(colour, row_at(colours, row, column, width))
                         unlike = unlike * unlike + _ALIKE**2
-                        weight = (row_at(confidence, row, column, width) + 0.2) / (unlike * unlike)
+                        sure = _floats(row_at(counts, row, column, width))
+                        weight = (sure + _LEAST_WEIGHT) / (unlike * unlike)
                         store(values, k, row_at(disparity, row, column, width))
                         store(weights, k, weight)
                         total = total + weight

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sav_ros.images import Array
+from sav_ros.images import Array, to_rgba
 from sav_ros.kernels.compiling import kernel
 from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.result import StereoResult
-from sav_ros.stereo.stream.cascade import LEAST_SIDE, MULTIPLE, Cascade
+from sav_ros.stereo.stream.cascade import LEAST_SIDE, MULTIPLE, REFINED, Cascade
+from sav_ros.stereo.stream.edges import snap
 from sav_ros.stereo.stream.engines import Engine
 from sav_ros.stereo.stream.layout import Stage
 from sav_ros.stereo.stream.parts import Part
@@ -20,13 +21,14 @@ LEAST_CONFIDENCE = 0.625
 
 
 class Scale(NamedTuple):
-    """How large a cascade sees the images, and the share of them that its last stage refines."""
+    """How large a cascade sees the images, and what is done to its result."""
 
     across: float
     down: float
-    refined: float
     caution: float = 0.0
     """0 leaves the confidence and 1 squares it: a small view is sure of things it cannot see."""
+    snaps: bool = False
+    """Whether invalid pixels by an edge are moved onto the image's own. See `edges`."""
 
 
 class ScaledCascade:
@@ -44,8 +46,10 @@ class ScaledCascade:
         width, height = (max(round(a * b), 1) for a, b in zip(self._own, scale[:2], strict=True))
         self._size, self._zoom = (width, height), width / shape[1]
         rows, columns = (max(side + -side % MULTIPLE, LEAST_SIDE) for side in (height, width))
-        self._cascade = Cascade(rows, columns, stages, scale.refined, workers)
-        self._workers, self._caution = workers, scale.caution
+        refined = REFINED / max(scale.across, 1)  # Edges are a smaller share of an enlarged view.
+        self._cascade = Cascade(rows, columns, stages, refined, workers)
+        self._workers, self._scale = workers, scale
+        self._snapped = np.empty((rows, columns), np.float32)
         self._columns, self._rows = (
             ((np.arange(own) + 0.5) * (size / own)).astype(np.uint32)
             for own, size in zip(self._own, self._size, strict=True)
@@ -62,16 +66,11 @@ class ScaledCascade:
         cascade.begin(*views)
         for index, engine in enumerate(engines):
             each(*(partial(self._run, index, engine, part) for part in cascade.parts(index)))
-        shape, maps = left.shape[:2], cascade.maps
+        cascade.finish()
+        colours = to_rgba(views[0]).view(np.uint32) if self._scale.snaps else None
+        shape = left.shape[:2]
         out = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, bool)
-        places = self._rows, self._columns
-        job = maps.disparity, maps.confidence, *places, 1 / self._zoom, self._caution, *out
-        middle = len(left) // 2
-        each(
-            partial(restore, 0, middle, *job),
-            partial(restore, middle, len(left), *job),
-            cascade.finish,
-        )
+        self._workers.split(self._restore, len(left), colours, out)
         return StereoResult(*out)
 
     def forget(self) -> None:
@@ -81,6 +80,15 @@ class ScaledCascade:
     def _run(self, index: int, engine: Engine, part: Part) -> None:
         question = self._cascade.ask(index, part)
         self._cascade.answer(index, question, *(out[0] for out in engine(question.evidence[None])))
+
+    def _restore(self, start: int, stop: int, colours: Array | None, out: Sequence[Array]) -> None:
+        disparity, counts = self._cascade.maps[:2]
+        if colours is not None and start < stop:
+            rows = int(self._rows[start]), int(self._rows[stop - 1]) + 1
+            snap(*rows, disparity, counts, colours, 255 * LEAST_CONFIDENCE, self._snapped)
+            disparity = self._snapped
+        places, factor = (self._rows, self._columns), 1 / self._zoom
+        restore(start, stop, disparity, counts, *places, factor, self._scale.caution, *out)
 
     def _fitted(self, image: Array) -> Array:
         """Scaled, and padded below and on the right to the cascade's size."""

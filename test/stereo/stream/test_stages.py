@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stream_twins import blocks, doubled, generators, shifted, sides, surfaces
 
-from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream import choice, layout, parts
-from sav_ros.stereo.stream.edges import snapped
+from sav_ros.stereo.stream.edges import snap
 from sav_ros.stereo.stream.evidence import SKIPPED, Inputs, write_evidence
 from sav_ros.stereo.stream.first_match import UNMATCHED
 from sav_ros.stereo.stream.layout import COARSE, SMOOTH
@@ -151,8 +150,9 @@ def test_a_result_is_restored_to_its_own_size(rng, height, width, caution):
 def test_the_vote_goes_to_the_best_supported_surface(rng, height, width):
     maps, sure = surfaces(rng, 3, height, width), rng.random((3, height, width), np.float32)
     disparity, confidence = np.empty((2, height, width), np.float32)
-    vote(0, height, tuple(maps), tuple(sure), disparity, confidence)
-    weights = sure**2 + 1e-3
+    nearby = rng.random((height, width), np.float32)
+    vote(0, height, tuple(maps), tuple(sure), nearby, disparity, confidence)
+    weights = np.array([sure[0] + 2 * nearby**3, *sure[1:]]) ** 2 + 1e-3
     support = weights * (np.abs(maps[:, None] - maps) < 3)
     best = np.take_along_axis(support, support.sum(1).argmax(0)[None, None], 0)[0]
     assert disparity == pytest.approx((best * maps).sum(0) / best.sum(0), abs=1e-3)
@@ -161,9 +161,10 @@ def test_the_vote_goes_to_the_best_supported_surface(rng, height, width):
 
 @given(generators, st.integers(1, 15), widths)
 def test_doubted_pixels_move_to_the_surface_that_like_neighbours_favour(rng, height, width):
-    disparity, confidence = surfaces(rng, height, width), rng.random((height, width), np.float32)
-    image = noise(rng, height, width, 3) // 8
-    dense = snapped(image, disparity, confidence, 0.6, Workers(2))
+    disparity, counts = surfaces(rng, height, width), noise(rng, height, width)
+    image, dense = noise(rng, height, width, 4) // 8, np.empty_like(disparity)
+    snap(0, height, disparity, counts, image.view(np.uint32), 153.0, dense)
+    confidence = counts / 255
     offsets = [(y, x) for y in range(-6, 7, 3) for x in range(-6, 7, 3)]
     values, trust, colours = (
         np.array([shifted(each, *offset) for offset in offsets])
