@@ -42,7 +42,8 @@ def _mcap(path: Path, stack: ExitStack) -> Index:
     ]
 
     def messages(wanted: Collection[str], start: int, stop: int) -> Iterator[Raw]:
-        for _, channel, message in reader.iter_messages(wanted, start, stop):
+        found = reader.iter_messages(wanted, starting_at=start, ending_before=stop)
+        for _, channel, message in found:
             yield channel.topic, message.log_time, message.data
 
     return Index(topics, figures.message_start_time, figures.message_end_time + 1, messages)
