@@ -52,7 +52,8 @@ def _of_both_cameras(document: Document, cameras: CameraNumbers) -> list[Stated]
         return read_zed(document)
     if names & {"p_rect_00", "p_rect_02"} or (names & {"p0", "p3"} and not names & {"t", "r1"}):
         return read_kitti(document, cameras)
-    if isinstance(cam0, dict) and "intrinsics" in cam0 and "t" not in names:
+    posed = any(name == "t" or name.startswith(("trans", "tvec")) for name in names)
+    if isinstance(cam0, dict) and "intrinsics" in cam0 and not posed:
         return [read_kalibr(document, cameras)]
     if isinstance(cam0, list) and "baseline" in names:
         return [read_middlebury(document)]
