@@ -27,7 +27,7 @@ def test_a_sensors_bits_give_its_8_bit_picture_with_or_without_a_glint(factor):
 def test_an_offset_and_a_hot_patch_leave_the_contrast(offset, factor, rows):
     hot = 60_000 + SCENE[:rows] * 8
     found = Levels()(glinting(offset + SCENE * factor, rows, hot))[0][8:]
-    assert found.std() > 0.4 * SCENE.std()
+    assert np.ptp(np.percentile(found, [5, 95])) >= 60  # the curve keeps 64 levels of its sample
     assert np.corrcoef(found.ravel(), SCENE[8:].ravel())[0, 1] > 0.97
 
 
