@@ -267,7 +267,7 @@ def test_tiles_wider_than_the_range_are_measured():
     assert np.mean(result.valid & (np.abs(result.disparity - 30) < 1)) > 0.7
 
 
-@pytest.mark.parametrize(("preset", "most"), [("fast", 9), ("balanced", 7), ("accurate", 6)])
+@pytest.mark.parametrize(("preset", "most"), [("fast", 9), ("balanced", 7), ("accurate", 5.5)])
 def test_a_real_pair(preset, most):
     left, right, true = stereo_motorcycle()
     result, known = matcher(preset=preset).process(left, right), np.isfinite(true)
