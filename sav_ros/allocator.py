@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from functools import cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -13,6 +14,7 @@ def keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
+@cache
 def widen_heap() -> None:
     """For any process: glibc keeps twice the largest block under 32 MiB that it has seen freed."""
-    bytes(31 << 20)  # never touched, so it costs neither time nor memory
+    bytes(31 << 20)  # fresh pages that are never touched
