@@ -1,6 +1,6 @@
 """NumPy's .npz archives, which may come damaged."""
 
-from io import BytesIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -10,10 +10,10 @@ MAX_BYTES = 400_000_000
 """Unpacked."""
 
 
-def read_npz(data: bytes) -> dict[str, Array]:
+def read_npz(file: BinaryIO) -> dict[str, Array]:
     """Every array, with nothing unpickled. Raises `ValueError` for a bad file."""
     try:
-        with np.load(BytesIO(data), allow_pickle=False) as archive:
+        with np.load(file, allow_pickle=False) as archive:
             if sum(item.file_size for item in archive.zip.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_BYTES} bytes")
             return {name: np.asarray(member) for name, member in archive.items()}

@@ -20,7 +20,7 @@ def test_damage_to_any_byte_is_refused_or_harmless(save):
         for byte in 0, 1, 12, 14, 99, 255:  # among them, flags of encryption and other codecs
             refused += 1
             with suppress(ValueError):
-                found = npz.read_npz(whole[:at] + bytes([byte]) + whole[at + 1 :])
+                found = npz.read_npz(io.BytesIO(whole[:at] + bytes([byte]) + whole[at + 1 :]))
                 assert all(np.array_equal(each, np.eye(3)) for each in found.values())
                 refused -= 1
     assert refused > 2 * len(whole)
@@ -29,7 +29,7 @@ def test_damage_to_any_byte_is_refused_or_harmless(save):
 def test_an_archive_that_unpacks_to_too_much_is_refused(monkeypatch):
     monkeypatch.setattr(npz, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="unpacks to over 1000"):
-        npz.read_npz(archive(np.savez_compressed, zeros=np.zeros(1000)))
+        npz.read_npz(io.BytesIO(archive(np.savez_compressed, zeros=np.zeros(1000))))
 
 
 def test_weights_with_a_broken_stream_are_refused_by_name(tmp_path):

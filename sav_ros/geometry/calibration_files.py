@@ -1,5 +1,6 @@
 """Calibration files as plain dictionaries with lower-case keys, whatever their syntax."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -68,7 +69,7 @@ def read_document(path: Path) -> Document:
         if len(data) > MAX_BYTES:
             raise ValueError(f"a calibration is at most {MAX_BYTES} bytes")
         if data.startswith((b"PK", b"MATLAB ")):
-            parsed = read_npz(data) if data.startswith(b"PK") else read_mat(data)
+            parsed = read_npz(io.BytesIO(data)) if data.startswith(b"PK") else read_mat(data)
         else:
             parsed = _parsed(data.decode("utf-8-sig"))
         document = _plain(parsed) if isinstance(parsed, dict) else None

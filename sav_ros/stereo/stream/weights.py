@@ -35,7 +35,8 @@ class StreamWeights:
     def load(cls, path: str | Path) -> "StreamWeights":
         """Read a file that `save` wrote."""
         try:
-            stored = read_npz(Path(path).read_bytes())
+            with Path(path).open("rb") as file:
+                stored = read_npz(file)
             if not 1 <= (version := int(stored["format"])) <= FORMAT:
                 raise InputError(f"{path} has format {version}; this is {FORMAT}")
             graphs = [stored[f"graph{i}"].tobytes() for i in range(len(STAGES))]
