@@ -23,6 +23,12 @@ def to_bytes(values: Vec) -> Vec:
 
 
 @inline
+def to_floats(counts: Vec) -> Vec:
+    """Bytes as floats."""
+    return cast(cast(counts, int32), float32)
+
+
+@inline
 def difference(a: Vec, b: Vec) -> Vec:
     """The summed distances between the four bytes of two words."""
     gaps = view(distance(view(a, uint8), view(b, uint8)), uint32)

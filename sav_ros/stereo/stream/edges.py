@@ -1,13 +1,12 @@
 """Moving doubted depth edges onto the image's own edges, at full size."""
 
 import numpy as np
-from numpy import float32, int32
+from numpy import float32
 
 from sav_ros.images import Array
 from sav_ros.kernels.compiling import inline, kernel
 from sav_ros.kernels.vectors import (
     Vec,
-    cast,
     first_true,
     load,
     magnitude,
@@ -17,7 +16,7 @@ from sav_ros.kernels.vectors import (
     store,
     where,
 )
-from sav_ros.stereo.stream.cells import CELLS, difference, row_at
+from sav_ros.stereo.stream.cells import CELLS, difference, row_at, to_floats
 
 _SIDE, _STEP = 5, 3
 _EDGE = 3.0
@@ -49,11 +48,6 @@ def _near_quantile(own: Vec, values: Array, weights: Array, share: Vec) -> Vec:
 
 
 @inline
-def _floats(counts: Vec) -> Vec:
-    return cast(cast(counts, int32), float32)
-
-
-@inline
 def _by_edge(disparity: Array, y: int, x: int) -> Vec:
     height, width = disparity.shape
     above, below = max(y - _STEP, 0), min(y + _STEP, height - 1)
@@ -78,7 +72,7 @@ def snap(
         for block in range(0, width, CELLS):
             x = min(block, width - CELLS)
             at = y * width + x
-            own, doubted = load(disparity, at, CELLS), _floats(load(counts, at, CELLS)) < trusted
+            own, doubted = load(disparity, at, CELLS), to_floats(load(counts, at, CELLS)) < trusted
             if (
                 first_true(doubted) < CELLS
                 and first_true(doubted & _by_edge(disparity, y, x)) < CELLS
@@ -90,7 +84,7 @@ def snap(
                         column, k = x + (j - _SIDE // 2) * _STEP, (i * _SIDE + j) * CELLS
                         unlike = difference(colour, row_at(colours, row, column, width))
                         unlike = unlike * unlike + _ALIKE**2
-                        sure = _floats(row_at(counts, row, column, width))
+                        sure = to_floats(row_at(counts, row, column, width))
                         weight = (sure + _LEAST_WEIGHT) / (unlike * unlike)
                         store(values, k, row_at(disparity, row, column, width))
                         store(weights, k, weight)

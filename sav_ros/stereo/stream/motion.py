@@ -11,11 +11,12 @@ These nine numbers absorb the focal length and the baseline, so no calibration i
 """
 
 import numpy as np
-from numpy import float32, int32
+from numpy import float32
 
 from sav_ros.images import Array
 from sav_ros.kernels.compiling import inline, loose_kernel
-from sav_ros.kernels.vectors import Vec, cast, load, splat, total
+from sav_ros.kernels.vectors import Vec, load, splat, total
+from sav_ros.stereo.stream.cells import to_floats
 from sav_ros.stereo.stream.first_match import UNMATCHED
 
 SHIFT_X, SHIFT_Y, SLIDE_X, SLIDE_Y, ROLL, SCALE, TILT_X, TILT_Y, FORWARD = range(9)
@@ -84,7 +85,7 @@ def estimate(samples: Array, detail: Array, old_detail: Array, old_matched: Arra
 
 @inline
 def _row(image: Array, at: int) -> Vec:
-    return cast(cast(load(image, at, _PATCH), int32), float32)
+    return to_floats(load(image, at, _PATCH))
 
 
 @inline

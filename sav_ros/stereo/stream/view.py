@@ -23,7 +23,7 @@ from sav_ros.kernels.vectors import (
     where,
     widened,
 )
-from sav_ros.stereo.stream.cells import CELLS, even_and_odd, to_bytes
+from sav_ros.stereo.stream.cells import CELLS, even_and_odd, to_bytes, to_floats
 
 # A 7 x 5 window without its corners, and two more along the row, where disparity shows: 32 bits.
 _WINDOW = np.array(
@@ -173,7 +173,7 @@ def _detail(grey: Array, eighth: Array) -> Array:
             upper = load(stretched, row * width + x, CELLS) * (4 * (row + 1 - place))
             lower = load(stretched, (row + 1) * width + x, CELLS) * (4 * (place - row))
             local = cast(minimum(cast(upper, int32) + cast(lower, int32) + 2 >> 2, 255), float32)
-            own_grey = cast(cast(load(grey, y * width + x, CELLS), int32), float32)
+            own_grey = to_floats(load(grey, y * width + x, CELLS))
             store(out, y * width + x, to_bytes(own_grey * 128 / local))
     return out
 
