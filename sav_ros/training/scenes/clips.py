@@ -18,7 +18,9 @@ _FAULTS = {"": 0.894, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blan
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
 _LENGTHS = {1: 0.58, 2: 0.15, 3: 0.13, 5: 0.11, 10: 0.027, 24: 0.003}
 """Mostly short: the frames of one clip teach much the same, and the network memorises them."""
-_PLACES = {"room": 0.35, "clutter": 0.36, "street": 0.19, "wall": 0.1}
+_PLACES = {"room": 0.34, "clutter": 0.33, "street": 0.23, "wall": 0.1}
+_RAYS = {1: 0.35, 2: 0.65}
+"""A real pixel gathers light from its whole area. A simulator's may not."""
 _HAZARD_SHARE, _BEFORE_WALL = 0.25, 0.38
 """A well-matched wall is what most tempts the network to see through a hazard."""
 _FAULT_STAKES = 3
@@ -54,9 +56,10 @@ def random_clip(rng: Generator, size: tuple[int, int], length: int = 0) -> Itera
     if camera_speed > 3 and rng.random() < 0.3:
         sensor.smear(camera_speed * rng.uniform(0.1, 0.8))
     flicker, seed = rng.uniform(0, 0.4) * (rng.random() < 0.12), rng.integers(2**32)
+    rays = _drawn(rng, _RAYS)
     for index in range(length):
         if index == 0 or camera_speed or thing_speed:
-            images, disparities, sky = scene.shoot()
+            images, disparities, sky = scene.shoot(rays)
             scene.advance()
             exposed = [sensor.expose(i, images[i], disparities[i]) for i in range(2)]
         views, truth, stakes = exposed, disparities[0], scene.stakes

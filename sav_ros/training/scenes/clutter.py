@@ -1,9 +1,8 @@
-"""Streets, and clouds of things that stand or float at random."""
-
-from typing import Any
+"""Clouds of things that stand or float at random, indoors or over a street."""
 
 import numpy as np
 
+from sav_ros.training.scenes import streets
 from sav_ros.training.scenes.builder import (
     BALL,
     BOX,
@@ -11,7 +10,6 @@ from sav_ros.training.scenes.builder import (
     ROUNDED,
     THIN_STAKES,
     Builder,
-    Look,
     log_uniform,
     rotation,
 )
@@ -24,13 +22,12 @@ _AREA = 90_000
 def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
     """Enclose the scene and scatter things in it."""
     _enclose(scene, street)
-    count = log_uniform(scene.rng, 6, 50) if street else log_uniform(scene.rng, 12, 90)
+    count = log_uniform(scene.rng, 3, 40) if street else log_uniform(scene.rng, 12, 90)
     count *= np.prod(scene.camera.size) / _AREA / scene.bulk**1.5
     for _ in range(int(count) if crowded else scene.rng.integers(4)):
         add_thing(scene, street)
     if street and scene.floor and crowded:
-        for _ in range(scene.rng.integers(5)):
-            _add_car(scene, scene.floor)
+        streets.furnish(scene, scene.floor)
 
 
 def face_wall(scene: Builder, busy: bool) -> None:
@@ -61,7 +58,7 @@ def _enclose(scene: Builder, street: bool) -> None:
     rng, nearest, focal = scene.rng, scene.nearest, scene.camera.focal
     scene.farthest = log_uniform(rng, 0.5, 6) if street else nearest * rng.uniform(0.1, 0.65)
     sky = street and rng.random() < 0.75
-    scene.blank_sky = sky and rng.random() < 0.35
+    scene.blank_sky = sky and rng.random() < 0.45
     back = scene.point(0.5, 0.5, 0.05 if sky else scene.farthest)
     slant = rotation(*rng.normal(0, 0.02 if street else 0.3, 2), 0)
     reach = 6 * np.linalg.norm(back)
@@ -147,27 +144,3 @@ def add_thing(scene: Builder, street: bool) -> None:
             )
     else:
         scene.add(centre, turn, half, shapes[rng.integers(3 if kind == "pole" else 5)], look)
-
-
-def _add_car(scene: Builder, floor: float) -> None:
-    """Plain, shiny paint and dark glass, which mostly show their surroundings."""
-    rng = scene.rng
-    scene.begin_thing()
-    disparity = scene.farthest + (scene.nearest - scene.farthest) * rng.uniform(0.1, 0.65)
-    height = min(floor * rng.uniform(0.7, 1.2), 0.12 * scene.camera.focal / disparity)
-    spot = scene.point(rng.random(), 0.5, disparity) * (1, 0, 1) + (0, floor, 0)
-    turn = rotation(0, rng.normal(0, 0.15) if rng.random() < 0.5 else rng.uniform(0, 3), 0)
-    paint, glass, tyre = (scene.look(disparity, 1) for _ in range(3))
-    paint.update(gloss=rng.uniform(10, 200), mirror=log_uniform(rng, 0.05, 0.5))
-    glass.update(
-        colour=glass["colour"] * 0.2, gloss=rng.uniform(10, 200), mirror=rng.uniform(0.1, 0.7)
-    )
-    tyre["colour"] *= 0.15
-    parts: list[tuple[Any, Any, object, Look]] = [
-        ((0, -0.42, 0), (0.6, 0.3, 1.45), ROUNDED, paint),
-        ((0, -0.6, -0.15), (0.6, 0.42, 1), (0.8, 0.8, 0.8), glass),
-        ((0, -0.92, -0.15), (0.42, 0.1, 0.6), ROUNDED, paint),
-        *(((0, -0.22, z), (0.58, 0.22, 0.22), (0, 1, 1), tyre) for z in (-0.85, 0.85)),
-    ]
-    for centre, half, shape, look in parts:
-        scene.add(spot + turn @ centre * height, turn, np.multiply(half, height), shape, look)

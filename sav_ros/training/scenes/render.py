@@ -67,6 +67,12 @@ class Viewpoint:
         rays = np.array([[1, 0, -self.centre[0]], [0, 1, -self.centre[1]], [0, 0, self.focal]])
         return np.column_stack([self.rotation @ rays / self.focal, self.position])
 
+    def finer(self, times: int) -> "Viewpoint":
+        """The same view with more pixels. Its pixel (x, y) * `times` is this one's (x, y)."""
+        (x, y), (width, height) = self.centre, self.size
+        centre, size = (x * times, y * times), (width * times, height * times)
+        return replace(self, focal=self.focal * times, centre=centre, size=size)
+
 
 @dataclass(frozen=True)
 class Light:

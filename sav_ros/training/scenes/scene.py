@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -74,8 +75,11 @@ class Scene:
         self.camera = replace(camera, position=position, rotation=turn)
         self.solids["centre"] += self._drift
 
-    def shoot(self) -> tuple[list[Array], list[Array], Array]:
-        """Both RGB images, both disparity maps, and where the left one shows blank sky."""
+    def shoot(self, rays: int = 1) -> tuple[list[Array], list[Array], Array]:
+        """Both RGB images, both disparity maps, and where the left one shows blank sky.
+
+        A pixel gets `rays` x `rays`. With one, edges are jagged, and so up to half a pixel off.
+        """
         left = self.camera
         right = replace(
             left,
@@ -83,11 +87,19 @@ class Scene:
             rotation=left.rotation @ rotation(0, 0, self._roll),
             centre=(left.centre[0], left.centre[1] + self.row_error),
         )
-        views = render(self.solids, self._light, (left, right), self._caster)
-        images, depths, seen = zip(*views, strict=True)
+        cameras = left.finer(rays), right.finer(rays)
+        views = render(self.solids, self._light, cameras, self._caster)
+        images, depths, seen = zip(*(_thinned(rays, *view) for view in views), strict=True)
         sky = (seen[0] == 0) & self._blank_sky
         self.stakes = np.ascontiguousarray(self.solids["stakes"])[seen[0]]
         return list(images), [np.float32(left.focal) / depth for depth in depths], sky
+
+
+def _thinned(step: int, image: Array, *maps: Array) -> list[Array]:
+    """Every `step`th pixel, with the light of those around it."""
+    tent = np.bartlett(2 * step + 1) / step
+    image = cv2.sepFilter2D(image, -1, tent, tent) if step > 1 else image
+    return [np.ascontiguousarray(each[::step, ::step]) for each in (image, *maps)]
 
 
 def _random_camera(rng: Generator, size: tuple[int, int], place: str) -> Viewpoint:

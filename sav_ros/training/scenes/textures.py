@@ -15,6 +15,8 @@ LEVELS = 7
 """Mipmap levels: level n has SIDE >> n pixels a side."""
 MASKS = 72
 """The first textures are cut-out masks, solid where bright."""
+LEAVES = range(42, 48)
+"""Masks of foliage."""
 FENCES = range(48, MASKS)
 """Masks of pickets, slats and wire mesh."""
 WIRES = FENCES[-6:]
@@ -41,7 +43,7 @@ def atlas() -> Array:
     rng = np.random.default_rng(0)
     photographs = [to_rgb(getattr(skimage.data, name)()) for name in _PHOTOGRAPHS]
     makers = _clouds, _clouds, _leaves, _leaves, _weave, _marks, _speckle
-    tiles = [_mask(rng, single=i < OUTLINES) for i in range(FENCES.start)]
+    tiles = [_mask(rng, i) for i in range(FENCES.start)]
     tiles += [_fence(rng, i) for i in FENCES] + [_pattern(rng, i) for i in PATTERNS]
     while len(tiles) < GRAINS.start:
         if rng.random() < 0.35:
@@ -160,8 +162,10 @@ def _cutting(rng: Generator, photograph: Array) -> Array:
     return np.rot90(square, int(rng.integers(4)))
 
 
-def _mask(rng: Generator, single: bool) -> Array:
-    if single:
+def _mask(rng: Generator, index: int) -> Array:
+    if index in LEAVES:
+        return 128 + 60 * (_noise(rng, rng.uniform(1.2, 1.7)) + rng.uniform(0, 0.7))
+    if index < OUTLINES:
         axis = np.linspace(-1, 1, SIDE)
         bumps = _noise(rng, rng.uniform(1.6, 3)) * rng.uniform(0.1, 0.35)
         return 128 + 200 * (0.65 - np.hypot(axis, axis[:, None]) + bumps)
