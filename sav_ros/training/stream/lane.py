@@ -11,6 +11,7 @@ from sav_ros.stereo.stream.cascade import REFINED, Cascade, Question
 from sav_ros.stereo.stream.cells import CELLS
 from sav_ros.stereo.stream.choice import pool, scatter
 from sav_ros.stereo.stream.evidence import PAST, SKIPPED
+from sav_ros.stereo.stream.first_match import LOST
 from sav_ros.stereo.stream.layout import Stage
 from sav_ros.stereo.stream.memory import Maps, carry
 from sav_ros.training.frame import Clips, Frame
@@ -119,8 +120,8 @@ class Lane:
         held = self.cascade.maps._replace(disparity=self._frame.truth)
         unused = np.empty((height // 2, width // 2, 1), np.uint32)
         carry(memory.motion, memory.trace, memory.lost, held, self._carried, unused)
-        change = self.cascade.levels[-1].context[PAST, ..., 1]
-        lost = (change == 255).repeat(2, 0).repeat(2, 1)
+        low_halves = self.cascade.levels[-1].context[PAST].view(np.uint16)[..., 0]
+        lost = (low_halves == LOST).repeat(2, 0).repeat(2, 1)
         return np.where(lost, np.float32(np.nan), self._carried.disparity)
 
     def _pyramid(self, disparity: Array) -> dict[int, Array]:

@@ -51,6 +51,17 @@ def test_a_room_is_closed(seed):
     assert np.min(disparities) > 0
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_more_rays_soften_edges_and_leave_the_truth(seed):
+    scene = Scene(np.random.default_rng(seed), (192, 128), 40)
+    (jagged, truth, _), (smooth, same, _) = scene.shoot(), scene.shoot(rays=2)
+    assert np.mean(np.abs(np.subtract(truth, same)) > 0.01) < 0.002
+    assert np.mean(smooth) == pytest.approx(np.mean(jagged), abs=1.5)
+    edges = np.abs(np.diff(truth[0])) > 3
+    before, after = (np.abs(np.diff(x[0].sum(2, int)))[edges].mean() for x in (jagged, smooth))
+    assert after < 0.9 * before
+
+
 @pytest.mark.parametrize("hazard", HAZARDS)
 def test_a_hazard_is_in_view_and_has_high_stakes(hazard):
     scene = Scene(np.random.default_rng(1), (192, 128), 40, hazard=hazard)
