@@ -6,6 +6,7 @@ from sav_ros.errors import CalibrationError
 from sav_ros.geometry.calibration_files import Document, files_in, read_document
 from sav_ros.geometry.calibration_formats.boofcv import read_boofcv
 from sav_ros.geometry.calibration_formats.datasets import read_kitti, read_middlebury
+from sav_ros.geometry.calibration_formats.names import has_role
 from sav_ros.geometry.calibration_formats.roles import NoCamerasError, read_by_role
 from sav_ros.geometry.calibration_formats.ros import read_cameras, read_ost
 from sav_ros.geometry.calibration_formats.slam import (
@@ -52,8 +53,7 @@ def _of_both_cameras(document: Document, cameras: CameraNumbers) -> list[Stated]
         return read_zed(document)
     if names & {"p_rect_00", "p_rect_02"} or (names & {"p0", "p3"} and not names & {"t", "r1"}):
         return read_kitti(document, cameras)
-    posed = any(name == "t" or name.startswith(("trans", "tvec")) for name in names)
-    if isinstance(cam0, dict) and "intrinsics" in cam0 and not posed:
+    if isinstance(cam0, dict) and "intrinsics" in cam0 and not has_role(document, "translation"):
         return [read_kalibr(document, cameras)]
     if isinstance(cam0, list) and "baseline" in names:
         return [read_middlebury(document)]

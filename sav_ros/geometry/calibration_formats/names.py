@@ -74,6 +74,12 @@ def sorted_by_role(document: Document, cameras: CameraNumbers) -> dict[str, Docu
     return fields
 
 
+def has_role(document: Document, role: str) -> bool:
+    """Whether any field, of either side or of none, has that role."""
+    fields = (_readings(path, _count(value)) for path, value in _leaves(document, ()))
+    return any(reading[1] == role for readings in fields for reading in readings)
+
+
 def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
     if isinstance(value, dict):
         for key, item in value.items():

@@ -60,6 +60,7 @@ def named(n, names=("k1", "k2", "p1", "p2"), lenses=D):
     st.sampled_from([("R", "T"), ("rotation_matrix", "translation_vector"), ("Rot", "Trans")]),
 )
 @example("intrinsics", "D", ("cam0", "cam1"), "nested", ("Rot", "Trans"))  # and not Kalibr's
+@example("intrinsics", "D", ("cam0", "cam1"), "nested", ("stereo_R", "stereo_T"))
 def test_names_are_matched_by_role_and_side(load, matrix, distortion, sides, form, pose):
     assume(form != "nested" or pose[0] not in sides)  # one file cannot hold two keys named R
     fields = {pose[0]: R, pose[1]: T, "E": R, "rms": 0.2, "board": {"width": 9, "height": 6}}
