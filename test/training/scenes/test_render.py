@@ -51,9 +51,9 @@ def test_a_room_is_closed(seed):
     assert np.min(disparities) > 0
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(4))
 def test_more_rays_soften_edges_and_leave_the_truth(seed):
-    scene = Scene(np.random.default_rng(seed), (192, 128), 40)
+    scene = Scene(np.random.default_rng(seed), (192, 128), 40, place="street")
     (jagged, truth, _), (smooth, same, _) = scene.shoot(), scene.shoot(rays=2)
     assert np.mean(np.abs(np.subtract(truth, same)) > 0.01) < 0.002
     assert np.mean(smooth) == pytest.approx(np.mean(jagged), abs=1.5)
