@@ -48,7 +48,7 @@ class ScaledCascade:
         rows, columns = (max(side + -side % MULTIPLE, LEAST_SIDE) for side in (height, width))
         refined = REFINED / max(scale.across, 1)  # Edges are a smaller share of an enlarged view.
         self._cascade = Cascade(rows, columns, stages, refined, workers)
-        self._workers, self._scale = workers, scale
+        self._workers, self._scale, self._low = workers, scale, float(search[0])
         self._snapped = np.empty((rows, columns), np.float32)
         self._columns, self._rows = (
             ((np.arange(own) + 0.5) * (size / own)).astype(np.uint32)
@@ -88,7 +88,9 @@ class ScaledCascade:
             snap(*rows, disparity, counts, colours, 255 * LEAST_CONFIDENCE, self._snapped)
             disparity = self._snapped
         places, factor = (self._rows, self._columns), 1 / self._zoom
-        restore(start, stop, disparity, counts, *places, factor, self._scale.caution, *out)
+        restore(
+            start, stop, disparity, counts, *places, factor, self._low, self._scale.caution, *out
+        )
 
     def _fitted(self, image: Array) -> Array:
         """Scaled, and padded below and on the right to the cascade's size."""
@@ -104,11 +106,13 @@ class ScaledCascade:
 @kernel
 def restore(
     start: int, stop: int, scaled: Array, counts: Array, rows: Array, columns: Array, factor: float,
-    caution: float, disparity: Array, confidence: Array, valid: Array,
+    low: float, caution: float, disparity: Array, confidence: Array, valid: Array,
 ) -> None:  # fmt: skip
     """Fill rows of a result from the cascade's maps, at its nearest `rows` and `columns`.
 
     Interpolating across an edge would invent points between two surfaces.
+    Noise about the search's `low` end is cut off there, or a far thing would lie behind the camera.
+    A pixel further below than that has no confidence.
     """
     width = len(columns)
     resized = factor != 1
@@ -121,7 +125,8 @@ def restore(
                     values[x], trust[x] = row[columns[x]], row_counts[columns[x]]
             row, row_counts = values, trust
         for x in range(width):
-            disparity[y, x] = row[x] * np.float32(factor)
-            chance = np.float32(row_counts[x]) * np.float32(1 / 255)
+            shift = row[x] * np.float32(factor)
+            disparity[y, x] = max(shift, np.float32(low))
+            chance = np.float32(row_counts[x] * (shift > np.float32(low - 1))) * np.float32(1 / 255)
             confidence[y, x] = chance - np.float32(caution) * chance * (np.float32(1) - chance)
             valid[y, x] = confidence[y, x] >= LEAST_CONFIDENCE

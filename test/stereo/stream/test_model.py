@@ -14,6 +14,7 @@ from sav_ros.stereo.settings import MatcherSettings
 from sav_ros.stereo.stream.engines import torch_engines
 from sav_ros.stereo.stream.model import StreamModel
 from sav_ros.stereo.stream.weights import SHIPPED, StreamWeights
+from sav_ros.training.scenes.clips import random_clip
 
 
 def matcher(**options):
@@ -40,6 +41,15 @@ def test_a_box_before_a_wall(preset):
 def test_the_range_may_start_anywhere(shift):
     result = matcher(min_disparity=shift - 20, max_disparity=shift + 44).process(*wall(shift))
     assert np.median(result.disparity[result.valid]) == pytest.approx(shift, abs=0.2)
+
+
+@pytest.mark.parametrize("preset", ["fast", "balanced", "accurate"])
+def test_what_is_infinitely_far_is_not_put_behind_the_camera(preset):
+    result = matcher(preset=preset).process(
+        *noisy(with_box(wall(0), 150), np.random.default_rng(0))
+    )
+    assert np.median(result.disparity) < 0.5
+    assert result.disparity.min() == 0
 
 
 def test_memory_steadies_a_still_scene():
@@ -105,17 +115,20 @@ def test_threads_do_not_change_the_result():
 
 
 def test_no_layer_of_the_shipped_network_has_died():
-    peaks = []
+    fired = {}
     floats = torch_engines(StreamWeights.load(SHIPPED), "cpu")
     model = StreamModel(MatcherSettings(threads=1), engines=floats)
 
     def record(module, _, output):
         if isinstance(module, torch.nn.ReLU):
-            peaks.append(output.amax((0, 2, 3)))
+            fired[module] = fired.get(module, False) | (output.amax((0, 2, 3)) > 0)
 
+    # The coarsest layers have few cells, so one picture leaves a third of their channels quiet.
     with torch.nn.modules.module.register_module_forward_hook(record):
-        model.process(*stereo_motorcycle()[:2])
-    assert min((each > 0).float().mean() for each in peaks) > 0.8
+        for seed in range(12):
+            frame = next(random_clip(np.random.default_rng(seed), (384, 288), 1))
+            model.process(frame.left, frame.right)
+    assert min(each.float().mean() for each in fired.values()) > 0.8
 
 
 def test_the_int8_graphs_follow_the_float_network():

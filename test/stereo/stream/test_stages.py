@@ -140,9 +140,11 @@ def test_a_result_is_restored_to_its_own_size(rng, height, width, caution):
         np.empty((2, height, width), np.float32),
         np.empty((height, width), bool),
     )
-    restore(0, height, scaled, counts, rows, columns, 1.5, caution, disparity, confidence, valid)
-    assert disparity == pytest.approx(1.5 * scaled[rows][:, columns])
-    assert confidence == pytest.approx((counts[rows][:, columns] / 255) ** (1 + caution), abs=1e-6)
+    out, true = (disparity, confidence, valid), np.float32(1.5) * scaled[rows][:, columns]
+    restore(0, height, scaled, counts, rows, columns, 1.5, 30.0, caution, *out)
+    assert disparity == pytest.approx(np.maximum(true, 30))
+    chance = counts[rows][:, columns] / 255 * (true > 29)
+    assert confidence == pytest.approx(chance ** (1 + caution), abs=1e-6)
     assert np.array_equal(valid, confidence >= LEAST_CONFIDENCE)
 
 
