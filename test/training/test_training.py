@@ -63,7 +63,9 @@ def test_fine_tuned_weights_export_and_match(tmp_path):
     result = StereoMatcher(weights=tmp_path / "w.npz", max_disparity=64).process(*wall())
     assert np.median(result.disparity) == pytest.approx(SHIFT, abs=0.2)
     tuned, shipped = (StreamWeights.load(p).tensors for p in (tmp_path / "w.npz", SHIPPED))
-    assert 0 < max(np.abs(tuned[name] - shipped[name]).max() for name in shipped) < 0.01
+    assert any((tuned[name] != shipped[name]).any() for name in shipped)
+    for name in shipped:  # stored as float16, whose steps are up to a thousandth of the value
+        assert np.allclose(tuned[name], shipped[name], rtol=0.001, atol=0.01)
 
 
 def test_the_paper_network_learns_on_two_processes(tmp_path):
