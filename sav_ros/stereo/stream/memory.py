@@ -39,7 +39,7 @@ _CHANGED = 32  # counts of change, above the noise
 _ROUNDING = 0.4
 """The share of a block's contrast that moving it by whole pixels may leave as change."""
 _SPEED_GAIN = 32
-_AT_REST, _NEW_VIEW = 0.2, 4.0
+AT_REST, _NEW_VIEW = 0.2, 4.0
 """Pixels of motion that show nothing new, and the rise in the ceiling for each pixel more."""
 _SMOOTH_STEP = 2.5
 _DOUBT, _LINGERING = 200, 2.0
@@ -303,7 +303,7 @@ def carry(motion: Array, trace: Trace, lost: Array, held: Maps, out: Maps, conte
             at, source, gone = BLOCK * (y * size + x), np.int64(trace.source[y, x]), lost[y, x]
             across = ramp(float32, BLOCK) + (BLOCK * x - (size - 1) / 2)
             ratio, speed = _depth_ratio(motion, across, down), trace.speed[y, x]
-            rise = min(int32(max(speed - float32(_AT_REST), 0) * float32(_NEW_VIEW)), 255) | gone
+            rise = min(int32(max(speed - float32(AT_REST), 0) * float32(_NEW_VIEW)), 255) | gone
             for row in range(0, BLOCK * size, size):
                 old = load(held.disparity, source + row, BLOCK) + trace.offset[y, x]
                 store(out.disparity, at + row, _advanced(motion, ratio, old))
