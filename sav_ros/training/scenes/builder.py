@@ -1,5 +1,6 @@
 """A scene while it is put together. The unit of length is the baseline, and y points down."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -80,3 +81,38 @@ class Builder:
     def add(self, centre: Array, turn: Array, half: object, shape: object, look: Look) -> None:
         """A solid of that half extent."""
         self.solids.append((centre, turn, np.array(half), shape, *look.values()))
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Where one thing is built, in lengths of its own: x across, y up and z outwards."""
+
+    scene: Builder
+    origin: Array
+    turn: Array
+    unit: float
+    disparity: float
+
+    @property
+    def rng(self) -> Generator:
+        """The scene's."""
+        return self.scene.rng
+
+    @property
+    def pixel(self) -> float:
+        """The length that one spans here."""
+        return 1 / (self.disparity * self.unit)
+
+    def look(self, plainness: float) -> Look:
+        """A random surface for a thing here."""
+        return self.scene.look(self.disparity, plainness)
+
+    def add(self, centre: Any, half: Any, shape: object, look: Look, yaw: float = 0) -> None:
+        """A solid of that half extent."""
+        centre = self.origin + self.turn @ np.multiply(centre, (1, -1, 1)) * self.unit
+        turn = self.turn @ rotation(0, yaw, 0) if yaw else self.turn
+        self.scene.add(centre, turn, np.multiply(half, self.unit), shape, look)
+
+    def box(self, foot: Any, size: Any, look: Look, shape: object = BOX, yaw: float = 0) -> None:
+        """A solid of that whole size, whose underside is centred on `foot`."""
+        self.add(np.add(foot, (0, size[1] / 2, 0)), np.multiply(size, 0.5), shape, look, yaw)

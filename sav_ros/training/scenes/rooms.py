@@ -1,6 +1,6 @@
 """Furnished rooms: large plain walls, seen at a slant, behind and between furniture.
 
-Lengths here are metres. A piece is built on its own spot of floor: x across, y up and z outwards.
+Lengths here are metres.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from sav_ros.training.scenes.builder import (
     ROUNDED,
     THIN_STAKES,
     Builder,
-    Look,
+    Spot,
     log_uniform,
     rotation,
 )
@@ -26,92 +26,67 @@ from sav_ros.training.scenes.textures import OUTLINES
 
 _LEAST_SCALE = 3.0
 """Baselines a metre."""
-_UPWARDS = np.array([1, -1, 1])
 
 
-class _Piece:
-    """Adds boxes about one spot."""
-
-    def __init__(self, scene: Builder, scale: float, spot: Array, turn: Array) -> None:
-        self.rng, self._scene, self._scale, self._spot, self._turn = (
-            scene.rng,
-            scene,
-            scale,
-            spot,
-            turn,
-        )
-        self.depth = float(spot @ scene.camera.rotation[:, 2])
-
-    def look(self, plainness: float) -> Look:
-        return self._scene.look(
-            self._scene.camera.focal / self._scale / max(self.depth, 0.5), plainness
-        )
-
-    def box(self, foot: Any, size: Any, look: Look, shape: object = BOX, yaw: float = 0) -> None:
-        """A solid of that whole size, whose underside is centred on `foot`."""
-        half = np.multiply(size, 0.5)
-        centre = self._spot + self._turn @ (np.add(foot, (0, half[1], 0)) * _UPWARDS)
-        turn = self._turn @ rotation(0, yaw, 0) if yaw else self._turn
-        self._scene.add(centre * self._scale, turn, half * self._scale, shape, look)
-
-    def legs(self, width: float, height: float, depth: float, z: float) -> None:
-        thick, look = self.rng.uniform(0.02, 0.06), self.look(0.8) | {"stakes": THIN_STAKES}
-        for a, b in product((-0.45, 0.45), repeat=2):
-            self.box((a * width, 0, z + b * depth), (thick, height, thick), look)
-
-    def things(self, width: float, y: float, depth: float, room: float, count: Any) -> None:
-        """Boxes, bottles, balls and plants on a surface at height `y`."""
-        rng = self.rng
-        for _ in range(count):
-            size = np.minimum(log_uniform(rng, 0.06, 0.35) * np.exp(rng.normal(0, 0.4, 3)), room)
-            foot = rng.uniform(-0.45, 0.45) * width, y, rng.uniform(0.2, 0.8) * depth
-            look, shape = self.look(0.4), (BOX, BOX, CYLINDER, BALL, ROUNDED)[rng.integers(5)]
-            if rng.random() < 0.12:
-                look.update(mask=rng.integers(OUTLINES))
-            self.box(foot, size, look, shape, rng.uniform(0, 3))
+def _legs(piece: Spot, width: float, height: float, depth: float, z: float) -> None:
+    thick, look = piece.rng.uniform(0.02, 0.06), piece.look(0.8) | {"stakes": THIN_STAKES}
+    for a, b in product((-0.45, 0.45), repeat=2):
+        piece.box((a * width, 0, z + b * depth), (thick, height, thick), look)
 
 
-def _table(piece: _Piece) -> None:
+def _things(piece: Spot, width: float, y: float, depth: float, room: float, count: Any) -> None:
+    """Boxes, bottles, balls and plants on a surface at height `y`."""
+    rng = piece.rng
+    for _ in range(count):
+        size = np.minimum(log_uniform(rng, 0.06, 0.35) * np.exp(rng.normal(0, 0.4, 3)), room)
+        foot = rng.uniform(-0.45, 0.45) * width, y, rng.uniform(0.2, 0.8) * depth
+        look, shape = piece.look(0.4), (BOX, BOX, CYLINDER, BALL, ROUNDED)[rng.integers(5)]
+        if rng.random() < 0.12:
+            look.update(mask=rng.integers(OUTLINES))
+        piece.box(foot, size, look, shape, rng.uniform(0, 3))
+
+
+def _table(piece: Spot) -> None:
     rng = piece.rng
     width, height, depth = rng.uniform((0.6, 0.4, 0.5), (2, 0.9, 1))
     piece.box((0, height, depth / 2), (width, 0.04, depth), piece.look(0.6))
-    piece.legs(width, height, depth, depth / 2)
-    piece.things(width, height + 0.04, depth, 0.6, rng.integers(9))
+    _legs(piece, width, height, depth, depth / 2)
+    _things(piece, width, height + 0.04, depth, 0.6, rng.integers(9))
     if rng.random() < 0.4:  # a screen or a partition
         size = rng.uniform(0.4, 1) * width, rng.uniform(0.3, 0.6), 0.03
         piece.box((0, height + 0.1, 0.15), size, piece.look(0.85), yaw=rng.normal(0, 0.2))
 
 
-def _chair(piece: _Piece) -> None:
+def _chair(piece: Spot) -> None:
     rng, look = piece.rng, piece.look(0.7)
     piece.box((0, 0.42, 0.25), (0.45, 0.05, 0.45), look)
-    piece.legs(0.45, 0.42, 0.45, 0.25)
+    _legs(piece, 0.45, 0.42, 0.45, 0.25)
     bars = rng.integers(1, 6)
     for x in np.linspace(-0.2, 0.2, bars) if bars > 1 else [0]:
         piece.box((x, 0.47, 0.04), (0.035 if bars > 1 else 0.45, 0.45, 0.03), look)
     piece.box((0, 0.88, 0.04), (0.45, 0.07, 0.03), look)
 
 
-def _sofa(piece: _Piece) -> None:
+def _sofa(piece: Spot) -> None:
     width, look = piece.rng.uniform(0.8, 2.1), piece.look(0.6)
     piece.box((0, 0, 0.45), (width, 0.45, 0.9), look, (0.4, 0.4, 0.4))
     piece.box((0, 0.2, 0.12), (width, 0.7, 0.25), look, (0.4, 0.4, 0.4))
     for x in -width / 2, width / 2:
         piece.box((x, 0, 0.45), (0.2, 0.65, 0.9), look, ROUNDED)
-    piece.things(width, 0.42, 0.7, 0.5, piece.rng.integers(3))
+    _things(piece, width, 0.42, 0.7, 0.5, piece.rng.integers(3))
 
 
-def _shelves(piece: _Piece) -> None:
+def _shelves(piece: Spot) -> None:
     rng, look = piece.rng, piece.look(0.7)
     width, height, depth, gap = rng.uniform((0.6, 0.9, 0.25, 0.28), (1.8, 2.1, 0.5, 0.55))
     for x in -width / 2, width / 2:
         piece.box((x, 0, depth / 2), (0.03, height, rng.choice([depth, 0.03])), look)
     for y in np.arange(0.08, height, gap):
         piece.box((0, y, depth / 2), (width, 0.025, depth), look)
-        piece.things(width, y + 0.025, depth, gap - 0.04, rng.integers(5))
+        _things(piece, width, y + 0.025, depth, gap - 0.04, rng.integers(5))
 
 
-def _cabinet(piece: _Piece) -> None:
+def _cabinet(piece: Spot) -> None:
     rng, look = piece.rng, piece.look(0.75)
     width, height, depth = rng.uniform((0.4, 0.4, 0.3), (1.6, 2, 0.7))
     piece.box((0, 0, depth / 2), (width, height, depth), look)
@@ -119,10 +94,10 @@ def _cabinet(piece: _Piece) -> None:
     for x in (np.arange(doors) / doors - 0.5) * width:
         piece.box((x + 0.01, 0, depth), (0.008, height, 0.004), trim)
         piece.box((x + 0.08, height * 0.6, depth), (0.02, 0.12, 0.05), trim)
-    piece.things(width, height, depth, 0.5, rng.integers(4))
+    _things(piece, width, height, depth, 0.5, rng.integers(4))
 
 
-def _hanging(piece: _Piece) -> None:
+def _hanging(piece: Spot) -> None:
     """A poster, a framed board or a door."""
     rng = piece.rng
     width, height, y = rng.uniform((0.2, 0.2, 0.5), (1.3, 1, 1.6))
@@ -133,16 +108,16 @@ def _hanging(piece: _Piece) -> None:
         piece.box((0, y - 0.04, 0), (width + 0.08, height + 0.08, 0.02), piece.look(0.9))
 
 
-def _heap(piece: _Piece) -> None:
-    piece.things(1, 0, 0.8, 1, piece.rng.integers(1, 6))
+def _heap(piece: Spot) -> None:
+    _things(piece, 1, 0, 0.8, 1, piece.rng.integers(1, 6))
 
 
-def _pillar(piece: _Piece) -> None:
+def _pillar(piece: Spot) -> None:
     width, depth = log_uniform(piece.rng, 0.04, 0.8), log_uniform(piece.rng, 0.04, 0.6)
     piece.box((0, 0, depth / 2), (width, 3, depth), piece.look(0.8))
 
 
-_Build = Callable[[_Piece], None]
+_Build = Callable[[Spot], None]
 _BY_WALLS: tuple[_Build, ...] = (
     _table,
     _sofa,
@@ -186,10 +161,11 @@ def furnish(scene: Builder) -> None:
             build, yaw = _FREE[rng.integers(len(_FREE))], rng.uniform(0, 2 * np.pi)
             spot = spot * rng.uniform(0.5, 1)
         spot[1] = height
-        piece = _Piece(scene, scale, heading @ spot, heading @ rotation(0, yaw, 0))
-        if piece.depth > closest + 0.5:
+        depth = float(heading @ spot @ camera.rotation[:, 2])
+        if depth > closest + 0.5:
             scene.begin_thing()
-            build(piece)
+            turn, disparity = heading @ rotation(0, yaw, 0), camera.focal / scale / depth
+            build(Spot(scene, heading @ spot * scale, turn, scale, disparity))
     for _ in range(rng.choice([0, 2, 8])):
         clutter.add_thing(scene, street=False)
 

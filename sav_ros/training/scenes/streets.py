@@ -1,10 +1,9 @@
 """What stands along a street: cars, plants, posts and railings, on a road with painted lines.
 
-Lengths here are the camera's height, about that of a car. A thing is built on its own spot.
+Lengths here are the camera's height, about that of a car.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from sav_ros.training.scenes.builder import (
     ROUNDED,
     THIN_STAKES,
     Builder,
-    Look,
+    Spot,
     log_uniform,
     rotation,
 )
@@ -25,31 +24,17 @@ _TALLEST = 0.12
 """Radians that a unit may span, so that nothing reaches back to the camera."""
 
 
-class _Spot:
-    """A random place on the road: x across, y down and z along the thing."""
-
-    def __init__(self, scene: Builder, floor: float) -> None:
-        self.rng, self._scene = scene.rng, scene
-        span = scene.nearest - scene.farthest
-        self.disparity = scene.farthest + span * self.rng.uniform(0.05, 0.65)
-        limit = _TALLEST * scene.camera.focal / self.disparity
-        self._unit = min(floor * self.rng.uniform(0.7, 1.2), limit)
-        self.pixel = 1 / (self.disparity * self._unit)
-        """The length that one spans here."""
-        above = scene.point(self.rng.random(), 0.5, self.disparity)
-        self._origin = np.array([above[0], floor, above[2]])
-        yaw = self.rng.normal(0, 0.15) if self.rng.random() < 0.5 else self.rng.uniform(0, 3)
-        self._turn = rotation(0, yaw, 0)
-
-    def look(self, plainness: float) -> Look:
-        return self._scene.look(self.disparity, plainness)
-
-    def add(self, centre: Any, half: Any, shape: object, look: Look) -> None:
-        centre = self._origin + self._turn @ centre * self._unit
-        self._scene.add(centre, self._turn, np.multiply(half, self._unit), shape, look)
+def _roadside(scene: Builder, floor: float) -> Spot:
+    """A random place on the road."""
+    rng = scene.rng
+    disparity = scene.farthest + (scene.nearest - scene.farthest) * rng.uniform(0.05, 0.65)
+    unit = min(floor * rng.uniform(0.7, 1.2), _TALLEST * scene.camera.focal / disparity)
+    x, _, z = scene.point(rng.random(), 0.5, disparity)
+    yaw = rng.normal(0, 0.15) if rng.random() < 0.5 else rng.uniform(0, 3)
+    return Spot(scene, np.array([x, floor, z]), rotation(0, yaw, 0), unit, disparity)
 
 
-def _car(spot: _Spot) -> None:
+def _car(spot: Spot) -> None:
     """Plain, shiny paint and dark glass, which mostly show their surroundings."""
     rng = spot.rng
     paint, glass, tyre = (spot.look(1) for _ in range(3))
@@ -57,37 +42,37 @@ def _car(spot: _Spot) -> None:
     glass.update(gloss=rng.uniform(10, 200), mirror=rng.uniform(0.1, 0.7))
     glass["colour"] *= 0.2
     tyre["colour"] *= 0.15
-    spot.add((0, -0.42, 0), (0.6, 0.3, 1.45), ROUNDED, paint)
-    spot.add((0, -0.6, -0.15), (0.6, 0.42, 1), (0.8, 0.8, 0.8), glass)
-    spot.add((0, -0.92, -0.15), (0.42, 0.1, 0.6), ROUNDED, paint)
+    spot.add((0, 0.42, 0), (0.6, 0.3, 1.45), ROUNDED, paint)
+    spot.add((0, 0.6, -0.15), (0.6, 0.42, 1), (0.8, 0.8, 0.8), glass)
+    spot.add((0, 0.92, -0.15), (0.42, 0.1, 0.6), ROUNDED, paint)
     for z in -0.85, 0.85:
-        spot.add((0, -0.22, z), (0.58, 0.22, 0.22), (0, 1, 1), tyre)
+        spot.add((0, 0.22, z), (0.58, 0.22, 0.22), (0, 1, 1), tyre)
 
 
-def _posts(spot: _Spot) -> None:
+def _posts(spot: Spot) -> None:
     """A row of bollards, which rails may join."""
     rng, look = spot.rng, spot.look(0.85) | {"stakes": THIN_STAKES}
     height, radius = rng.uniform(0.2, 0.5), log_uniform(rng, 1, 5) * spot.pixel
     length = rng.uniform(0.7, 2.5)
     for z in np.linspace(-length, length, rng.integers(2, 10)):
-        spot.add((0, -height, z), (radius, height, radius), CYLINDER, look)
+        spot.add((0, height, z), (radius, height, radius), CYLINDER, look)
     for share in (1, 0.55, 0.2)[: rng.choice([0, 0, 1, 3])]:
-        spot.add((0, -2 * height * share, 0), (radius * 0.7, radius * 0.7, length), BOX, look)
+        spot.add((0, 2 * height * share, 0), (radius * 0.7, radius * 0.7, length), BOX, look)
 
 
-def _sign(spot: _Spot) -> None:
+def _sign(spot: Spot) -> None:
     """A tall pole, with up to two plates."""
     rng, look = spot.rng, spot.look(0.85) | {"stakes": THIN_STAKES}
     height, radius = rng.uniform(0.7, 2), log_uniform(rng, 1, 5) * spot.pixel
-    spot.add((0, -height, 0), (radius, height, radius), CYLINDER, look)
+    spot.add((0, height, 0), (radius, height, radius), CYLINDER, look)
     for share in (1, 0.75)[: rng.integers(3)]:
         half = *rng.uniform(0.08, 0.25, 2), radius * 1.2
         spot.add(
-            (0, -2 * height * share, 0), half, (BOX, (1, 1, 0))[rng.integers(2)], spot.look(0.5)
+            (0, 2 * height * share, 0), half, (BOX, (1, 1, 0))[rng.integers(2)], spot.look(0.5)
         )
 
 
-def _plant(spot: _Spot) -> None:
+def _plant(spot: Spot) -> None:
     """A bush, or a tree: ragged shells of leaves, all of one look."""
     rng, look = spot.rng, spot.look(0) | {"gloss": 0}
     size, trunk = rng.uniform(0.25, 0.9), rng.uniform(0.5, 1.3) * (rng.random() < 0.5)
@@ -95,15 +80,15 @@ def _plant(spot: _Spot) -> None:
     look.update(texture=rng.choice(GRAINS), contrast=log_uniform(rng, 0.08, 0.6))
     if trunk:
         radius = size * rng.uniform(0.05, 0.18)
-        spot.add((0, -trunk, 0), (radius, trunk, radius), CYLINDER, look)
+        spot.add((0, trunk, 0), (radius, trunk, radius), CYLINDER, look)
     look["mask_density"] = spot.disparity * log_uniform(rng, 0.7, 2.5)
     for _ in range(rng.integers(3, 8)):
-        centre = np.add(rng.normal(0, 0.4 * size, 3), (0, -2 * trunk - 0.5 * size, 0))
+        centre = np.add(rng.normal(0, 0.4 * size, 3), (0, 2 * trunk + 0.5 * size, 0))
         half = size * rng.uniform(0.4, 0.9, 3)
         spot.add(centre, half, BALL, look | {"mask": rng.choice(LEAVES)})
 
 
-def _lines(spot: _Spot) -> None:
+def _lines(spot: Spot) -> None:
     """Road paint, which a matcher may lift off the road."""
     rng, look = spot.rng, spot.look(1) | {"gloss": 0, "colour": np.full(3, 230.0)}
     width, length = rng.uniform(0.03, 0.15), log_uniform(rng, 0.4, 3)
@@ -111,7 +96,7 @@ def _lines(spot: _Spot) -> None:
         spot.add((x, 0, 0), (width, 0.002, length), BOX, look)
 
 
-_KINDS: tuple[Callable[[_Spot], None], ...] = _car, _posts, _sign, _plant, _lines
+_KINDS: tuple[Callable[[Spot], None], ...] = _car, _posts, _sign, _plant, _lines
 
 
 def furnish(scene: Builder, floor: float) -> None:
@@ -119,4 +104,4 @@ def furnish(scene: Builder, floor: float) -> None:
     for build in _KINDS:
         for _ in range(scene.rng.integers(5)):
             scene.begin_thing()
-            build(_Spot(scene, floor))
+            build(_roadside(scene, floor))
