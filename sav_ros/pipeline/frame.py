@@ -62,10 +62,9 @@ class DepthFrame:
 
     @cached_property
     def valid(self) -> Array:
-        """The matcher's own, less what is out of range, refuted, doubtful or the robot."""
-        low, high = (limit + self.source.infinity_shift for limit in self.source.limits)
+        """The matcher's own, less what is too near, refuted, doubtful or the robot."""
         raw = self.result.disparity
-        valid = self.result.valid & (raw > low - 1) & (raw <= high)
+        valid = self.result.valid & (raw <= self.source.limits[1] + self.source.infinity_shift)
         self._sight.refute(valid, raw)
         if self.min_confidence:
             valid &= self.result.confidence >= self.min_confidence
