@@ -29,6 +29,8 @@ _SPECKLE_CELLS, _SPECKLE_STEP = 30, 20
 # Memory is outdated once it fits the first match this many times worse than it did a frame ago, as
 # when the motion was misjudged. It would then add more error than it removes.
 _OUTDATED, _NOISE = 1.6, 0.1
+_HOLD, _HOLD_AT_REST = 0.5, 0.8
+"""The most of a change that is taken for noise. At rest, carrying the last frame adds no error."""
 _SLOW = 10
 """Pixels a frame, beyond which weights of formats 1 and 2 never learned to use memory."""
 _PART_CELLS = 20_000
@@ -149,7 +151,8 @@ class Cascade:
             choice.scatter(part.top, part.slots, chosen, level.sources, half)
             choice.upsample(
                 start, stop, part.top, part.slots, scores, half, self._smooth_logits,
-                memory.usable, memory.carried, self.maps,
+                memory.usable, _HOLD_AT_REST if memory.at_rest else _HOLD, memory.carried,
+                self.maps,
             )  # fmt: skip
             level.disparity[rows] = half[start:stop]
             self._refuse_repeats(2 * rows.start, 2 * rows.stop)

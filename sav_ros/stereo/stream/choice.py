@@ -36,8 +36,8 @@ from sav_ros.stereo.stream.memory import Maps
 EDGE_GAP = 1.0
 """Pixels between a map's smooth and stepped enlargements that show an edge."""
 _SAME_SURFACE = 2.0
-_HOLD, _NOISE, _GUESS_NOISE = 0.5, 1.0, 3.0
-"""The most of a change that is held back, and the pixels from which none is: if sure, if not."""
+_NOISE, _GUESS_NOISE = 1.0, 3.0
+"""The change in pixels from which none is held back: if sure, if not."""
 _PIXELS, _FOUR_PLANES = 2 * CELLS, 4 * CELLS
 
 
@@ -153,17 +153,18 @@ def _smooth_pixel(half: Array, y: int, x: int, corner: int) -> Vec:
 def _held_back(change: Vec, confidence: Vec) -> Vec:
     """The share of a change that is taken for noise: none of a step, so that nothing trails."""
     size = change * where(confidence < ZERO, splat(1 / _GUESS_NOISE, float32, _PIXELS), 1 / _NOISE)
-    return maximum(1 - size * size, 0) * _HOLD
+    return maximum(1 - size * size, 0)
 
 
 @kernel
 def upsample(
     start: int, stop: int, top: int, slots: Array, scores: Array, half: Array, smooth_logits: Array,
-    remembers: bool, past: Maps, out: Maps,
+    remembers: bool, hold: float, past: Maps, out: Maps,
 ) -> None:  # fmt: skip
     """Fill the full-size maps for those rows of `half`, whose first row is the image's `top`.
 
     A refined pixel is a convex blend of its four nearest cells and of the last frame.
+    Up to the share `hold` of a small change is held back.
 
     Agreeing with the last frame is no evidence, since that frame may have guessed. So a pixel's
     confidence stays under the ceiling that memory carries for it, which a new guess can only lower.
@@ -202,7 +203,7 @@ def upsample(
                     change = disparity - load(past.disparity, at, _PIXELS)
                     same = magnitude(change) < _SAME_SURFACE
                     ceiling = where(same & (earned < 255), earned, minimum(earned, confidence))
-                    disparity = disparity - change * _held_back(change, confidence)
+                    disparity = disparity - change * _held_back(change, confidence) * hold
                 store(out.disparity, at, disparity)
                 store(out.ceiling, at, ceiling)
                 store(out.confidence, at, minimum(confidence, ceiling))

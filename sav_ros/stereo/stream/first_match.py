@@ -18,8 +18,8 @@ _MISFIT_LIMIT, _MISFIT_ROWS = float32(2), 4
 _BIAS = float32(0.6)
 """Pixels by which the first match leans to its own steps, which no misfit should count."""
 _CLEAR_MARGIN, _CONTRADICTION = 25, 2.0
-_MOVING = 16
-"""Counts of speed: half a pixel a frame."""
+MOVING, SPEED_GAIN = 0.5, 32
+"""Pixels a frame from which a cell shows something new, and memory's counts for each."""
 
 
 @kernel
@@ -52,7 +52,8 @@ def overrule(
         first, old = load(filled, at, CELLS), load(previous, at, CELLS)
         words, margin = load(context, at, CELLS), byte_of(load(quality, at, CELLS), 1)
         clear = (load(matched, at, CELLS) > UNMATCHED) & (margin > _CLEAR_MARGIN)
-        gone = clear & (byte_of(words, 2) > _MOVING) & (magnitude(first - old) > _CONTRADICTION)
+        moving = byte_of(words, 2) > MOVING * SPEED_GAIN
+        gone = clear & moving & (magnitude(first - old) > _CONTRADICTION)
         gone = gone | ((words & 0xFFFF) == LOST)
         store(previous, at, where(gone, first, old))
         store(context, at, where(gone, words & 0xFFFF0000 | LOST, words))

@@ -12,6 +12,7 @@ from sav_ros.kernels.vectors import (
     Vec,
     cast,
     gather,
+    item,
     load,
     magnitude,
     maximum,
@@ -23,7 +24,7 @@ from sav_ros.kernels.vectors import (
 )
 from sav_ros.stereo.stream import motion as rigid
 from sav_ros.stereo.stream.cells import CELLS, byte_of, difference, even_and_odd, nearest, to_bytes
-from sav_ros.stereo.stream.first_match import LOST, UNMATCHED
+from sav_ros.stereo.stream.first_match import LOST, MOVING, SPEED_GAIN, UNMATCHED
 from sav_ros.stereo.stream.layout import STAGES, ZERO
 from sav_ros.stereo.stream.view import View
 
@@ -38,12 +39,11 @@ _CHANGE_GAIN = 8
 _CHANGED = 32  # counts of change, above the noise
 _ROUNDING = 0.4
 """The share of a block's contrast that moving it by whole pixels may leave as change."""
-_SPEED_GAIN = 32
-AT_REST, _NEW_VIEW = 0.2, 4.0
+_AT_REST, _NEW_VIEW = 0.2, 4.0
 """Pixels of motion that show nothing new, and the rise in the ceiling for each pixel more."""
 _SMOOTH_STEP = 2.5
 _DOUBT, _LINGERING = 200, 2.0
-"""Counts of confidence, and pixels a frame, under which a low ceiling would last."""
+"""Counts of confidence under which a cell is doubted, and pixels a frame under which that lasts."""
 _NEARBY = np.ones((5, 7), uint8)
 """The blocks over which a thing's edge spreads doubt."""
 _LOGARITHM = (np.log1p(np.arange(256) / 12) * 82).astype(uint8)
@@ -109,6 +109,8 @@ class Memory:
         blocks = height // BLOCK, width // BLOCK
         self.usable = False
         """Whether `carried` holds anything."""
+        self.at_rest = False
+        """Whether the view as a whole stood still."""
         self.carried = Maps.blank(height, width)
         self.motion = np.zeros(9, float32)
         self.trace = Trace(*(np.zeros(blocks, t) for t in (int32, float32, float32, *[uint8] * 4)))
@@ -162,6 +164,7 @@ class Memory:
         greys = left.grey, cv2.convertScaleAbs(before.grey, alpha=gain)
         rights = right.grey, cv2.convertScaleAbs(right_before.grey, alpha=gain)
         trace_blocks(self.motion, flow, guess, *greys, *rights, self._held, trace)
+        self.at_rest = cv2.mean(trace.speed)[0] < _AT_REST
         noise = cv2.mean(trace.excess)[0]
         changed, right_changed = (
             cv2.threshold(cv2.blur(each, (3, 3)), _CHANGED + 1.5 * noise, 255, cv2.THRESH_BINARY)[1]
@@ -303,13 +306,13 @@ def carry(motion: Array, trace: Trace, lost: Array, held: Maps, out: Maps, conte
             at, source, gone = BLOCK * (y * size + x), np.int64(trace.source[y, x]), lost[y, x]
             across = ramp(float32, BLOCK) + (BLOCK * x - (size - 1) / 2)
             ratio, speed = _depth_ratio(motion, across, down), trace.speed[y, x]
-            rise = min(int32(max(speed - float32(AT_REST), 0) * float32(_NEW_VIEW)), 255) | gone
+            rise = min(int32(max(speed - float32(_AT_REST), 0) * float32(_NEW_VIEW)), 255) | gone
             for row in range(0, BLOCK * size, size):
                 old = load(held.disparity, source + row, BLOCK) + trace.offset[y, x]
                 store(out.disparity, at + row, _advanced(motion, ratio, old))
                 ceiling = load(held.ceiling, source + row, BLOCK)
                 store(out.ceiling, at + row, minimum(ceiling, 255 - rise) + rise)
-            shared = max(trace.change[y, x], gone) << 8 | min(int(speed * _SPEED_GAIN), 255) << 16
+            shared = max(trace.change[y, x], gone) << 8 | min(int(speed * SPEED_GAIN), 255) << 16
             for low in range(2):
                 trust = load(held.confidence, source + (1 + low) * size + 1, 2)
                 to = (2 * y + low) * 2 * width + 2 * x
@@ -318,5 +321,7 @@ def carry(motion: Array, trace: Trace, lost: Array, held: Maps, out: Maps, conte
                 top, left = divmod(uint32(source), uint32(size))
                 cell = np.int64((top + 3) // 8 * (size // 8) + (left + 3) // 8)
                 features = load(held.features, cell * _FEATURES, _FEATURES)
-                kept = features if gone == 0 else splat(ZERO, uint8, _FEATURES)
+                # A guess's features would defend it against what the new view shows.
+                guessed = item(held.confidence, source + 2 * size + 2) < _DOUBT and speed > MOVING
+                kept = splat(ZERO, uint8, _FEATURES) if gone or guessed else features
                 store(out.features, (y // 2 * (width // 2) + x // 2) * _FEATURES, kept)

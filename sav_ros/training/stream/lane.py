@@ -13,7 +13,7 @@ from sav_ros.stereo.stream.choice import pool, scatter
 from sav_ros.stereo.stream.evidence import PAST, SKIPPED
 from sav_ros.stereo.stream.first_match import LOST
 from sav_ros.stereo.stream.layout import Stage
-from sav_ros.stereo.stream.memory import AT_REST, Maps, carry
+from sav_ros.stereo.stream.memory import Maps, carry
 from sav_ros.training.frame import Clips, Frame
 
 _CUT_SHARE = 0.15
@@ -123,7 +123,7 @@ class Lane:
     def _weigh_stillness(self, carried_truth: Array) -> None:
         memory = self.cascade.memory
         results = self._pyramid(memory.carried.disparity)
-        when_wrong = _WRONG_AT_REST if memory.trace.speed.mean() < AT_REST else _WRONG_MOVING
+        when_wrong = _WRONG_AT_REST if memory.at_rest else _WRONG_MOVING
         for stride, before in self._pyramid(carried_truth).items():
             held = np.abs(self._truth[stride] - before) < _CARRIED_TRULY
             share = np.where(np.abs(results[stride] - before) < _RIGHT, np.float32(1), when_wrong)

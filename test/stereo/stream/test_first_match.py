@@ -143,7 +143,7 @@ def test_a_clear_match_overrules_memory(rng, height, blocks):
     previous = (matched.clip(0) + rng.normal(0, 3, shape)).astype(np.float32)
     quality, context = rng.integers(60, size=(2, *shape, 4), dtype=np.uint8)
     gone = (matched > first_match.UNMATCHED) & (quality[..., 1] > first_match._CLEAR_MARGIN)
-    gone &= (np.abs(matched - previous) > 2) & (context[..., 2] > first_match._MOVING)
+    gone &= (np.abs(matched - previous) > 2) & (context[..., 2] > 16)
     lost, filled = rng.random(shape) < 0.2, matched.clip(-1)
     context[lost, :2], gone = (0, 255), gone | lost
     expected, described = np.where(gone, filled, previous), context.copy()

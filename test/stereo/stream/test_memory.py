@@ -146,4 +146,5 @@ def test_blocks_are_moved_whole_and_only_motion_raises_their_ceiling(rng, width)
     assert np.array_equal(context[..., 1], doubled(np.maximum(trace.change, lost)))
     assert np.array_equal(context[..., 2], doubled((32 * trace.speed).astype(int)))
     features = held.features[(rows[::2, ::2] + 3) // 8, (columns[::2, ::2] + 3) // 8]
-    assert np.array_equal(out.features, np.where(lost[::2, ::2, None], 128, features))
+    dropped = (lost > 0) | (held.confidence[rows + 2, columns + 2] < 200) & (trace.speed > 1)
+    assert np.array_equal(out.features, np.where(dropped[::2, ::2, None], 128, features))

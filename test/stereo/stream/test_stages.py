@@ -102,7 +102,7 @@ def test_upsampling(rng, tiles, columns, remembers):
     past = Maps(surfaces(rng, *size), noise(rng, *size), noise(rng, *size), noise(rng, 1, 1, 1))
     out = Maps.blank(*size)
     choice.scatter(0, part.slots, chosen, sources, half)
-    choice.upsample(0, height, 0, part.slots, scores, half, logits, remembers, past, out)
+    choice.upsample(0, height, 0, part.slots, scores, half, logits, remembers, 0.7, past, out)
 
     refined = part.slots.repeat(16, 1) != SKIPPED
     cells = part.slots.repeat(16, 1) + np.arange(width) % 16
@@ -125,7 +125,7 @@ def test_upsampling(rng, tiles, columns, remembers):
         counts = np.where(refined, planes[layout.CONFIDENCE + corner], logits)
         chance = twins.rounded(255 / (1 + twins.weight(128 - counts)))
         change = np.where(refined, blended, sloped) - before
-        held = 0.5 * (1 - (change / np.where(chance < 128, 3, 1)) ** 2).clip(0) * remembers
+        held = 0.7 * (1 - (change / np.where(chance < 128, 3, 1)) ** 2).clip(0) * remembers
         assert disparity == pytest.approx(before + change * (1 - held), abs=1e-3)
         assert np.abs(confidence - np.minimum(chance, earned if remembers else 255)).max() <= 1
         kept = remembers & (np.abs(change) < 2) & (earned < 255)
