@@ -16,7 +16,7 @@ from sav_ros.training.scenes.sensor import Sensor
 _Key = TypeVar("_Key")
 _FAULTS = {"": 0.894, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blank": 0.025}
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
-_LENGTHS = {1: 0.57, 2: 0.11, 3: 0.12, 5: 0.12, 10: 0.07, 24: 0.01}
+_LENGTHS = {1: 0.58, 2: 0.15, 3: 0.13, 5: 0.11, 10: 0.027, 24: 0.003}
 """Mostly short: the frames of one clip teach much the same, and the network memorises them."""
 _PLACES = {"room": 0.34, "clutter": 0.33, "street": 0.23, "wall": 0.1}
 _RAYS = {1: 0.35, 2: 0.65}

@@ -41,14 +41,12 @@ class Actor:
         self._lanes = [Lane(clips, own, self._stages, *size[::-1]) for own in rng.spawn(lanes)]
         self._workers = Workers(min(torch.get_num_threads(), lanes))
         self._corners = cycle(range(4))
-        self._last: Tensor | None = None
 
     @torch.no_grad()
     def act(self) -> Lessons:
         """Take every lane's next frame through the cascade.
 
         For stage i, `evidence{i}` lacks the coarser stage's features, which `parents{i}` indexes.
-        `earlier` is the last frame's `evidence0`, whose features `origins` indexes.
         The other lessons are a lane's maps, as B x K x h x w.
         """
         lanes, each, lessons = self._lanes, self._workers.each, {}
@@ -62,9 +60,6 @@ class Actor:
             lessons[f"evidence{index}"] = codes[..., : -stage.carried] if index else codes
             if index:
                 lessons[f"parents{index}"] = self._batch([lane.parents for lane in lanes])
-        lessons["earlier"] = lessons["evidence0"] if self._last is None else self._last
-        lessons["origins"] = self._batch([lane.origins for lane in lanes])
-        self._last = lessons["evidence0"]
         # One pixel of each cell teaches nearly as much as all four, for a quarter of the work.
         corner = next(self._corners)
         lessons["corner"] = torch.full((len(lanes),), corner, device=self._device)

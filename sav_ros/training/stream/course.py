@@ -21,7 +21,7 @@ from sav_ros.training.settings import TrainingSettings
 from sav_ros.training.stream import loss
 from sav_ros.training.stream.actor import Actor, precision, run_stage
 from sav_ros.training.stream.muon import Muon
-from sav_ros.training.stream.replay import Lessons, Replay
+from sav_ros.training.stream.replay import Replay
 
 _RATE = 2e-3
 _STAGE_WEIGHTS = 0.4, 0.9, 0.35
@@ -31,8 +31,6 @@ _PASSED_BACK = 0.35
 and whole it is twice the size of that stage's own."""
 _FINE_SHARE = 0.5
 """Of a batch, for the finer stages: they cost the most, and have the least to learn."""
-_RECALLED_SHARE = 0.5
-"""Of a batch, for which the frame before is run too. Few more than these have one."""
 _ACTOR_LANES, _USES, _LEAST_BATCHES = 6, 2, 12
 
 
@@ -88,8 +86,6 @@ class StreamCourse:
                 features = features.detach().lerp(features, _PASSED_BACK)
                 carried = _carried(features, lessons[f"parents{index}"])
                 evidence = torch.cat([evidence, carried], 1)
-            else:
-                self._recall(evidence, lessons)
             outputs = run_stage(self.network, index, evidence)
             scores = outputs[0].contiguous().float()
             choice = self._stage_loss(scores, lessons[f"choice{index}"], stage.window, stage.reach)
@@ -105,15 +101,6 @@ class StreamCourse:
         terms.append(_OUTPUT_WEIGHT * self._output_loss(logits, lessons["refined"]))
         terms.append(_CONFIDENCE_WEIGHT * self._confidence_loss(trust, lessons["refined"]))
         return torch.stack(terms).sum()
-
-    def _recall(self, evidence: Tensor, lessons: Lessons) -> None:
-        """Work out afresh the features that `evidence` inherits, so they learn what to keep."""
-        kept = lessons["origins"] >= 0
-        frames = kept.sum((1, 2)).topk(ceil(_RECALLED_SHARE * self._batch)).indices
-        earlier = from_bytes(lessons["earlier"][frames], self._dtype)
-        _, features = run_stage(self.network, 0, earlier)
-        inherited = _carried(features, lessons["origins"][frames].clamp(min=0))
-        evidence[frames, -features.shape[1] :] = inherited * kept[frames, None]
 
     def _supply(self) -> None:
         """Act, or else see that the actors do, until there are too many frames to memorise."""
@@ -139,7 +126,7 @@ def _act(make: "partial[Actor]", replay: Replay, index: int, count: int) -> None
 
 
 def _carried(features: Tensor, parents: Tensor) -> Tensor:
-    """The features at the cells `parents`, B x h x w."""
+    """A coarser stage's features at its cells `parents`, B x h x w."""
     batch, channels, height, width = features.shape
     cells = parents + torch.arange(batch, device=parents.device)[:, None, None] * (height * width)
     picked = features.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, cells.ravel())

@@ -20,10 +20,8 @@ _CUT_SHARE = 0.15
 # What a change costs beside an error where memory is true, by stride. More, and errors freeze.
 _STILLNESS = {8: 0.2, 4: 0.3, 2: 0.25, 1: 0.4}
 _CARRIED_TRULY = 0.3
-_RIGHT = 1.0
-"""Pixels within which the last result was right."""
-_WRONG_AT_REST, _WRONG_MOVING = np.float32(0.3), np.float32(0.05)
-"""The share of that cost where it was not. A view that moves has news, and one at rest has none."""
+_RIGHT, _WHEN_WRONG = 1.0, 0.15
+"""Pixels within which the last result was right, and the share of that cost where it was not."""
 
 
 class Lane:
@@ -37,17 +35,11 @@ class Lane:
         """Where in its stage's maps each cell of the last question lies, as a flat index."""
         self.parents: Array
         """The same in the coarser stage's maps."""
-        self.origins: Array
-        """For each cell of the first stage, whose features it inherits. Negative for none."""
         self._clips, self._rng = clips, rng
         self._frames: Iterator[Frame] = iter(())
         self._frame: Frame
         self._question: Question
         self._carried = Maps.blank(height, width)
-        self._numbers = np.empty_like(self._carried.features)
-        """Features that spell their own cell's index, so that carrying them shows their origins."""
-        words = self._numbers.view(np.int32)
-        words[:] = np.arange(words[..., 0].size).reshape(*words.shape[:2], 1)
 
     def advance(self) -> None:
         """Begin the next frame, which may be a new clip's."""
@@ -62,11 +54,13 @@ class Lane:
         cascade.begin(frame.left, frame.right)
         self._truth = self._pyramid(frame.truth)
         self._stillness = {stride: np.zeros_like(now) for stride, now in self._truth.items()}
-        self.origins = np.full(self._numbers.shape[:2], -1, np.int32)
-        if cascade.memory.usable:
-            truth, self.origins = self._carry()
-            if continues:
-                self._weigh_stillness(truth)
+        if continues and cascade.memory.usable:
+            results = self._pyramid(cascade.memory.carried.disparity)
+            for stride, before in self._pyramid(self._truth_carried()).items():
+                held = np.abs(self._truth[stride] - before) < _CARRIED_TRULY
+                right = np.abs(results[stride] - before) < _RIGHT
+                share = np.where(right, np.float32(1), np.float32(_WHEN_WRONG))
+                self._stillness[stride] = held * share * np.float32(_STILLNESS[stride])
         self._frame = frame
 
     def ask(self, index: int) -> Array:
@@ -120,25 +114,15 @@ class Lane:
         stakes = np.broadcast_to(np.float32(frame.stakes), frame.truth.shape)
         return frame.truth, frame.hopeless, stakes
 
-    def _weigh_stillness(self, carried_truth: Array) -> None:
-        memory = self.cascade.memory
-        results = self._pyramid(memory.carried.disparity)
-        when_wrong = _WRONG_AT_REST if memory.at_rest else _WRONG_MOVING
-        for stride, before in self._pyramid(carried_truth).items():
-            held = np.abs(self._truth[stride] - before) < _CARRIED_TRULY
-            share = np.where(np.abs(results[stride] - before) < _RIGHT, np.float32(1), when_wrong)
-            self._stillness[stride] = held * share * np.float32(_STILLNESS[stride])
-
-    def _carry(self) -> tuple[Array, Array]:
-        """The last frame's truth moved as its result was, NaN where that is lost; and `origins`."""
+    def _truth_carried(self) -> Array:
+        """The last frame's truth, moved as memory moved the result. NaN where memory is lost."""
         memory, height, width = self.cascade.memory, *self._frame.truth.shape
-        held = self.cascade.maps._replace(disparity=self._frame.truth, features=self._numbers)
+        held = self.cascade.maps._replace(disparity=self._frame.truth)
         unused = np.empty((height // 2, width // 2, 1), np.uint32)
         carry(memory.motion, memory.trace, memory.lost, held, self._carried, unused)
         low_halves = self.cascade.levels[-1].context[PAST].view(np.uint16)[..., 0]
         lost = (low_halves == LOST).repeat(2, 0).repeat(2, 1)
-        origins = self._carried.features.view(np.int32)[..., 0].copy()
-        return np.where(lost, np.float32(np.nan), self._carried.disparity), origins
+        return np.where(lost, np.float32(np.nan), self._carried.disparity)
 
     def _pyramid(self, disparity: Array) -> dict[int, Array]:
         maps = {1: disparity}
