@@ -18,7 +18,7 @@ _FAULTS = {"": 0.894, "swapped": 0.017, "too near": 0.02, "covered": 0.01, "blan
 _FAULTS |= {"torn": 0.025, "unrelated": 0.009}
 _LENGTHS = {1: 0.58, 2: 0.15, 3: 0.13, 5: 0.11, 10: 0.027, 24: 0.003}
 """Mostly short: the frames of one clip teach much the same, and the network memorises them."""
-_PLACES = {"room": 0.34, "clutter": 0.33, "street": 0.23, "wall": 0.1}
+_PLACES = {"room": 0.32, "clutter": 0.27, "street": 0.22, "wall": 0.09, "backdrop": 0.1}
 _RAYS = {1: 0.35, 2: 0.65}
 """A real pixel gathers light from its whole area. A simulator's may not."""
 _HAZARD_SHARE, _BEFORE_WALL = 0.25, 0.38

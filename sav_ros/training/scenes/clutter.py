@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sav_ros.images import Array
 from sav_ros.training.scenes import streets
 from sav_ros.training.scenes.builder import (
     BALL,
@@ -10,6 +11,7 @@ from sav_ros.training.scenes.builder import (
     ROUNDED,
     THIN_STAKES,
     Builder,
+    Look,
     log_uniform,
     rotation,
 )
@@ -17,6 +19,7 @@ from sav_ros.training.scenes.textures import GRAINS, MASKS
 
 _AREA = 90_000
 """Pixels, for which the counts of things are given."""
+_BACKDROP_STAKES = 3
 
 
 def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
@@ -30,6 +33,19 @@ def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
         streets.furnish(scene, scene.floor)
 
 
+def before_backdrop(scene: Builder) -> None:
+    """Things before a wall that shows nothing at all, whose depth their outlines do not give."""
+    rng = scene.rng
+    scene.farthest = scene.nearest * rng.uniform(0.1, 0.6)
+    look = scene.look(scene.farthest, 1) | {"gloss": 0, "stakes": _BACKDROP_STAKES}
+    look["contrast"] *= 0.1
+    _add_wall(scene, scene.camera.rotation @ rotation(*rng.normal(0, 0.1, 3)), look)
+    if rng.random() < 0.6:
+        _add_sides(scene, street=False, walls=[(1, rng.uniform(0.9, 1.1), 1)])
+    for _ in range(int(log_uniform(rng, 3, 25))):
+        add_thing(scene, street=False)
+
+
 def face_wall(scene: Builder, busy: bool) -> None:
     """One surface fills the view, as hazards do, so that bareness alone is no reason to doubt.
 
@@ -37,7 +53,6 @@ def face_wall(scene: Builder, busy: bool) -> None:
     """
     rng = scene.rng
     scene.farthest = scene.nearest * rng.uniform(0.1, 0.8)
-    centre = scene.point(0.5, 0.5, scene.farthest)
     scene.wall = scene.farthest if busy or rng.random() < 0.2 else None
     turn = scene.camera.rotation @ rotation(*rng.normal(0, 0 if scene.wall else 0.2, 3))
     look = scene.look(scene.farthest, 0.1) | {"mirror": 0}
@@ -48,9 +63,15 @@ def face_wall(scene: Builder, busy: bool) -> None:
         if rng.random() < 0.55:
             look.update(texture=rng.choice(GRAINS), density=scene.farthest * rng.uniform(0.6, 1.15))
     scene.wall_texture = look["texture"]
-    scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)
+    _add_wall(scene, turn, look)
     for _ in range(rng.integers(3)):
         add_thing(scene, street=False)
+
+
+def _add_wall(scene: Builder, turn: Array, look: Look) -> None:
+    """One that fills the view, at the farthest disparity."""
+    centre = scene.point(0.5, 0.5, scene.farthest)
+    scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)
 
 
 def _enclose(scene: Builder, street: bool) -> None:
@@ -69,9 +90,15 @@ def _enclose(scene: Builder, street: bool) -> None:
         look.update(colour=brightness * np.array([0.85, 0.95, 1]), contrast=clouds, gloss=0)
         look["density"] *= rng.uniform(0.2, 1)
     scene.add(back, slant, (reach, reach, reach / 1000), BOX, look)
-    heading = rotation(0, rng.normal(0, 0.1 if street else 0.5), 0)
     walls = [(1, rng.uniform(0.9, 1.1), 1 if street else 0.7), (1, -0.05, 0 if street else 0.1)]
-    for axis, edge, chance in [*walls, (0, -0.05, 0.35), (0, 1.05, 0.35)]:
+    _add_sides(scene, street, [*walls, (0, -0.05, 0.35), (0, 1.05, 0.35)])
+
+
+def _add_sides(scene: Builder, street: bool, walls: list[tuple[int, float, float]]) -> None:
+    """Each of `walls` is an axis, the share of the image at which it stands, and its chance."""
+    rng, nearest, focal = scene.rng, scene.nearest, scene.camera.focal
+    heading = rotation(0, rng.normal(0, 0.1 if street else 0.5), 0)
+    for axis, edge, chance in walls:
         where = (edge, 0.5) if axis == 0 else (0.5, edge)
         closeness = nearest * (rng.uniform(0.6, 1) if edge > 0 and axis else rng.uniform(0.3, 0.9))
         point = scene.point(*where, max(closeness, 1.2 * scene.farthest))

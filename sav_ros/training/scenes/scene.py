@@ -16,7 +16,7 @@ from sav_ros.training.scenes.textures import OUTLINES
 
 
 class Scene:
-    """A "street", "room", "wall" or cloud of "clutter", with disparities up to about `nearest`."""
+    """A "street", "room", "wall", "backdrop" or "clutter", with disparities to about `nearest`."""
 
     def __init__(
         self, rng: Generator, size: tuple[int, int], nearest: float, matrix: Array | None = None,
@@ -33,6 +33,8 @@ class Scene:
             built.plainness *= 0.5
         if place == "room":
             rooms.furnish(built)
+        elif place == "backdrop":
+            clutter.before_backdrop(built)
         elif place == "wall":
             clutter.face_wall(built, hazard == "wires" or rng.random() < 0.6)
         else:
@@ -45,7 +47,8 @@ class Scene:
         """`Frame.stakes` of the last shot."""
         self._things = [range(*ends) for ends in pairwise([*built.things, len(self.solids)])]
         self._blank_sky, self._light = built.blank_sky, _random_light(built, place)
-        self._caster = _random_caster(built) if place != "street" and rng.random() < 0.7 else None
+        shadowed = place not in ("street", "backdrop") and rng.random() < 0.7
+        self._caster = _random_caster(built) if shadowed else None
         self._travel, self._spin = np.zeros(3), np.eye(3)
         self._drift = np.zeros((len(self.solids), 3))
         self.row_error, self._roll = rng.normal(0, 0.17), rng.normal(0, 0.0005)
@@ -122,7 +125,7 @@ def _random_light(built: Builder, place: str) -> Light:
     return Light(
         lamp / np.linalg.norm(lamp), rng.uniform(0.3, 0.9), int(rng.integers(OUTLINES)),
         log_uniform(rng, 0.1, 1.5) * built.nearest / 2,
-        rng.uniform(0.1, darkest) * (rng.random() < 0.5),
+        rng.uniform(0.1, darkest) * (rng.random() < 0.5 and place != "backdrop"),
         log_uniform(rng, 0.004, 0.05), (x, y, z, glows / (z * rng.uniform(0.3, 1)) ** 2),
     )  # fmt: skip
 
