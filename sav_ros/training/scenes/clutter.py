@@ -20,6 +20,8 @@ from sav_ros.training.scenes.textures import GRAINS, MASKS
 _AREA = 90_000
 """Pixels, for which the counts of things are given."""
 _BACKDROP_STAKES = 3
+_SKY = 0.05
+"""Its disparity."""
 
 
 def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
@@ -34,12 +36,15 @@ def fill(scene: Builder, street: bool, crowded: bool = True) -> None:
 
 
 def before_backdrop(scene: Builder) -> None:
-    """Things before a wall that shows nothing at all, whose depth their outlines do not give."""
+    """Things before a wall or a sky that shows next to nothing. Outlines do not give its depth."""
     rng = scene.rng
     scene.farthest = scene.nearest * rng.uniform(0.1, 0.6)
     look = scene.look(scene.farthest, 1) | {"gloss": 0, "stakes": _BACKDROP_STAKES}
-    look["contrast"] *= 0.1
-    _add_wall(scene, scene.camera.rotation @ rotation(*rng.normal(0, 0.1, 3)), look)
+    sky = rng.random() < 0.5  # With walls alone, faint clouds come to be guessed as a ceiling.
+    disparity = _SKY if sky else scene.farthest
+    look["contrast"] *= 0.5 if sky else 0.1
+    look["density"] *= disparity / scene.farthest * rng.uniform(0.2, 1)
+    _add_wall(scene, disparity, scene.camera.rotation @ rotation(*rng.normal(0, 0.1, 3)), look)
     if rng.random() < 0.6:
         _add_sides(scene, street=False, walls=[(1, rng.uniform(0.9, 1.1), 1)])
     for _ in range(int(log_uniform(rng, 3, 25))):
@@ -63,14 +68,14 @@ def face_wall(scene: Builder, busy: bool) -> None:
         if rng.random() < 0.55:
             look.update(texture=rng.choice(GRAINS), density=scene.farthest * rng.uniform(0.6, 1.15))
     scene.wall_texture = look["texture"]
-    _add_wall(scene, turn, look)
+    _add_wall(scene, scene.farthest, turn, look)
     for _ in range(rng.integers(3)):
         add_thing(scene, street=False)
 
 
-def _add_wall(scene: Builder, turn: Array, look: Look) -> None:
-    """One that fills the view, at the farthest disparity."""
-    centre = scene.point(0.5, 0.5, scene.farthest)
+def _add_wall(scene: Builder, disparity: float, turn: Array, look: Look) -> None:
+    """One that fills the view."""
+    centre = scene.point(0.5, 0.5, disparity)
     scene.add(centre, turn, np.linalg.norm(centre) * np.array([6, 6, 0.001]), BOX, look)
 
 
@@ -80,12 +85,12 @@ def _enclose(scene: Builder, street: bool) -> None:
     scene.farthest = log_uniform(rng, 0.5, 6) if street else nearest * rng.uniform(0.1, 0.65)
     sky = street and rng.random() < 0.75
     scene.blank_sky = sky and rng.random() < 0.45
-    back = scene.point(0.5, 0.5, 0.05 if sky else scene.farthest)
+    back = scene.point(0.5, 0.5, _SKY if sky else scene.farthest)
     slant = rotation(*rng.normal(0, 0.02 if street else 0.3, 2), 0)
     reach = 6 * np.linalg.norm(back)
     look = scene.look(focal / back[2], scene.plainness + 0.15)
     if sky:
-        brightness = rng.uniform(170, 500 if scene.blank_sky else 300)
+        brightness = rng.uniform(110, 500 if scene.blank_sky else 300)
         clouds = 0 if scene.blank_sky else log_uniform(rng, 0.01, 0.2)
         look.update(colour=brightness * np.array([0.85, 0.95, 1]), contrast=clouds, gloss=0)
         look["density"] *= rng.uniform(0.2, 1)
