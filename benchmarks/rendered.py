@@ -38,7 +38,7 @@ def main(preset: str, weights: str, scenes: int) -> None:
     matcher = StereoMatcher(preset=preset, weights=weights, max_disparity=RANGE)
     rows: dict[str, list[float]] = defaultdict(list)
     for seed in range(scenes):
-        for place in "room", "clutter", "street":
+        for place in "room", "clutter", "street", "backdrop":
             frames = list(clip(seed, 5, place))
             true = frames[-1][2]
             for name, shown in ("first frame", frames[-1:]), ("fifth frame", frames):

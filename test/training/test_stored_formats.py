@@ -21,7 +21,7 @@ from sav_ros.training.run import run
 from sav_ros.training.settings import TrainingSettings
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def stored(request, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(f"format{request.param}.zip"), tmp_path)
     return tmp_path
