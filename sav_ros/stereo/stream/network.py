@@ -79,7 +79,7 @@ class _Hourglass(nn.Module):
         if coarser:
             down, up = _layer(width, coarser[0], stride=2), nn.Conv2d(coarser[0], width, 1)
             nn.init.zeros_(up.weight)  # or training would silence the branch before it is of use
-            self.below = nn.Sequential(down, _Hourglass(*coarser, far=far, slim=slim), up)
+            self.below = nn.Sequential(down, _Hourglass(*coarser, far=far), up)
         elif far:
             looks = _layer(width, far, gap=2), _layer(far, far, gap=3), _layer(far, far)
             self.across = nn.Sequential(*looks, nn.Conv2d(far, width, 1))
@@ -104,8 +104,8 @@ class _Stage(nn.Module):
 
 
 class _FeedingStage(_Stage):
-    def __init__(self, channels: int, carried: int, *widths: int, slim: bool) -> None:
-        super().__init__(channels, *widths, slim=slim)
+    def __init__(self, channels: int, carried: int, *widths: int) -> None:
+        super().__init__(channels, *widths)
         self.features = nn.Conv2d(widths[0], carried, 1)
 
     def forward(self, evidence: Tensor) -> tuple[Tensor, ...]:
@@ -137,7 +137,7 @@ class StreamNetwork(nn.Module):
     ) -> None:
         """For each stage, its input channels and then its width at each scale.
 
-        The first stage is never `slim`: it settles which surface a cell is on, and needs the room.
+        Only the last stage may be `slim`: it costs the others too much accuracy.
         """
         super().__init__()
         (first, *coarse), (second, *middle), last = widths
@@ -145,7 +145,7 @@ class StreamNetwork(nn.Module):
         self.stages = nn.ModuleList(
             [
                 _RecurrentStage(first, _EIGHTH.carried, *coarse, far=far),
-                _FeedingStage(second, _HALF.carried, *middle, slim=slim),
+                _FeedingStage(second, _HALF.carried, *middle),
                 _Stage(*last, slim=slim),
             ]
         )
