@@ -23,7 +23,6 @@ from sav_ros.stereo.stream.weights import FIRST_KERNELS
 _EIGHTH, _QUARTER, _HALF = STAGES
 WIDTHS = (_EIGHTH.channels, 64, 64, 96), (_QUARTER.channels, 32, 48), (_HALF.channels, 32)
 _FAR = 64
-_SQUARE, _ROW, _COLUMN = (3, 3), (1, 3), (3, 1)
 
 
 def from_bytes(codes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -56,10 +55,9 @@ def doubled(features: Tensor) -> Tensor:
 
 
 def _layer(
-    inputs: int, outputs: int, size: tuple[int, int] = _SQUARE, stride: int = 1, gap: int = 1
+    inputs: int, outputs: int, size: int = 3, stride: int = 1, gap: int = 1
 ) -> nn.Sequential:
-    padding = size[0] // 2 * gap, size[1] // 2 * gap
-    convolution = nn.Conv2d(inputs, outputs, size, stride, padding, gap)
+    convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2 * gap, gap)
     nn.init.kaiming_normal_(convolution.weight)
     return nn.Sequential(convolution, nn.ReLU(inplace=True))
 
@@ -68,13 +66,11 @@ class _Hourglass(nn.Module):
     """A U-Net with one width a scale. It returns the first width at the input's size.
 
     At its coarsest, `far` channels can look across the image through dilated kernels.
-    A `slim` one looks along rows and then along columns, for a third of the work of two squares.
     """
 
-    def __init__(self, width: int, *coarser: int, far: int = 0, slim: bool = False) -> None:
+    def __init__(self, width: int, *coarser: int, far: int = 0) -> None:
         super().__init__()
-        self.before = _layer(width, width, _ROW if slim else _SQUARE)
-        self.after = _layer(width, width, _COLUMN if slim else _SQUARE)
+        self.before, self.after = _layer(width, width), _layer(width, width)
         self.below = self.across = None
         if coarser:
             down, up = _layer(width, coarser[0], stride=2), nn.Conv2d(coarser[0], width, 1)
@@ -92,10 +88,9 @@ class _Hourglass(nn.Module):
 
 
 class _Stage(nn.Module):
-    def __init__(self, channels: int, *widths: int, far: int = 0, slim: bool = False) -> None:
+    def __init__(self, channels: int, *widths: int, far: int = 0) -> None:
         super().__init__()
-        reader = _layer(channels, widths[0], (1, 1))
-        self.body = nn.Sequential(reader, _Hourglass(*widths, far=far, slim=slim))
+        self.body = nn.Sequential(_layer(channels, widths[0], 1), _Hourglass(*widths, far=far))
         self.scores = nn.Conv2d(widths[0], SCORES, 1)
         nn.init.normal_(self.scores.weight, std=0.01)
 
@@ -132,13 +127,8 @@ class _RecurrentStage(_Stage):
 class StreamNetwork(nn.Module):
     """`stages[i]` serves `layout[i]`."""
 
-    def __init__(
-        self, widths: Sequence[Sequence[int]] = WIDTHS, far: int = _FAR, slim: bool = True
-    ) -> None:
-        """For each stage, its input channels and then its width at each scale.
-
-        Only the last stage may be `slim`: it costs the others too much accuracy.
-        """
+    def __init__(self, widths: Sequence[Sequence[int]] = WIDTHS, far: int = _FAR) -> None:
+        """For each stage, its input channels and then its width at each scale."""
         super().__init__()
         (first, *coarse), (second, *middle), last = widths
         self.layout = stages_reading(first)
@@ -146,19 +136,19 @@ class StreamNetwork(nn.Module):
             [
                 _RecurrentStage(first, _EIGHTH.carried, *coarse, far=far),
                 _FeedingStage(second, _HALF.carried, *middle),
-                _Stage(*last, slim=slim),
+                _Stage(*last),
             ]
         )
 
     @classmethod
     def holding(cls, tensors: Mapping[str, Any]) -> "StreamNetwork":
-        """The network with these weights, which may be NumPy arrays, and of their shapes."""
+        """The network with these weights, which may be NumPy arrays, and of their widths."""
         widths = []
         for index in range(len(STAGES)):
             own = {k: v.shape for k, v in tensors.items() if k.startswith(f"stages.{index}.")}
             scales = sorted((k for k in own if k.endswith("before.0.weight")), key=len)
             widths.append([own[FIRST_KERNELS[index]][1], *(own[name][0] for name in scales)])
         far = sum(len(v) for k, v in tensors.items() if k.endswith("across.0.0.weight"))
-        network = cls(widths, far, tensors["stages.2.body.1.before.0.weight"].shape[2:] == _ROW)
+        network = cls(widths, far)
         network.load_state_dict({name: torch.as_tensor(value) for name, value in tensors.items()})
         return network
