@@ -12,6 +12,7 @@ import numpy as np
 from sav_ros.images import Array, to_grey
 from sav_ros.kernels.workers import Workers
 from sav_ros.stereo.stream import choice, first_match, layout, parts, repeats
+from sav_ros.stereo.stream.blanks import BlankAreas
 from sav_ros.stereo.stream.cells import CELLS
 from sav_ros.stereo.stream.evidence import COLOUR, MATCH, PAST, RIGHT_COLOUR, Inputs, write_evidence
 from sav_ros.stereo.stream.layout import COARSE, FAR, PREVIOUS, SMOOTH, Stage
@@ -170,7 +171,8 @@ class Cascade:
         return chosen
 
     def finish(self) -> None:
-        """Remember this frame."""
+        """Judge the blank areas, and remember this frame."""
+        self._blanks.limit(self.maps.confidence)
         self.memory.keep(self._left, self._right, self._matched, self.maps)
         self._last_misfit = first_match.misfit(self.levels[-1].disparity, self._matched)
 
@@ -192,6 +194,7 @@ class Cascade:
         context[COLOUR], context[RIGHT_COLOUR] = self._left.colour, self._right.colour
         self._pool_context(COLOUR, RIGHT_COLOUR)
         self.memory.track(self._left)
+        self._blanks = BlankAreas(self._left.quarter)
 
     def _recall(self) -> None:
         memory, level = self.memory, self.levels[-1]
