@@ -78,9 +78,9 @@ class Cascade:
     ) -> None:
         passed = [stage.carried for stage in stages[1:]] + [0]
         self.levels = [StageMaps(s, height, width, n) for s, n in zip(stages, passed, strict=True)]
-        self.memory = Memory(height, width)
-        self.maps = Maps.blank(height, width)._replace(features=self.levels[0].features)
         self._skips = layout.can_skip(stages)
+        self.memory = Memory(height, width, keeps_guesses=not self._skips)
+        self.maps = Maps.blank(height, width)._replace(features=self.levels[0].features)
         self._refined, self._workers = refined if self._skips else 1, workers
         self._surroundings = np.zeros((layout.SURROUNDINGS, height // 8, width // 8), np.uint8)
         self._smooth_logits = np.zeros((height // 2, width // 2), np.uint8)

@@ -99,7 +99,9 @@ class Memory:
     clearly better are things that move by themselves, and follow that.
     """
 
-    def __init__(self, height: int, width: int) -> None:
+    def __init__(self, height: int, width: int, keeps_guesses: bool = False) -> None:
+        """Weights of formats 1 and 2 do better if it `keeps_guesses`' features as they move."""
+        self._least_trust = 0 if keeps_guesses else _DOUBT
         self._optical = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._optical.setFinestScale(1)
         self._last: tuple[View, View, Array] | None = None
@@ -140,9 +142,8 @@ class Memory:
         conditions = _conditions(left.quarter, right.quarter, matched)
         self.usable = self._align(left, right, matched, guess)
         if self.usable:
-            carry(
-                self.motion, self.trace, self.lost, self._held, self.carried, context.view(uint32)
-            )
+            maps = self._held, self.carried, context.view(uint32)
+            carry(self.motion, self.trace, self.lost, *maps, self._least_trust)
         else:
             self.drop(context)
         if not self.usable or (np.abs(conditions - self._conditions) > _CONDITION_STEPS).any():
@@ -297,8 +298,13 @@ def trace_blocks(
 
 
 @kernel
-def carry(motion: Array, trace: Trace, lost: Array, held: Maps, out: Maps, context: Array) -> None:
-    """Move each block's maps into `out`, and describe them in `context`, a word a cell."""
+def carry(
+    motion: Array, trace: Trace, lost: Array, held: Maps, out: Maps, context: Array, least: int
+) -> None:
+    """Move each block's maps into `out`, and describe them in `context`, a word a cell.
+
+    A block that moves takes its features along only from the `least` confidence up.
+    """
     (height, width), size = lost.shape, out.disparity.shape[1]
     for y in range(height):
         down = BLOCK * (y - (height - 1) / 2)
@@ -322,6 +328,6 @@ def carry(motion: Array, trace: Trace, lost: Array, held: Maps, out: Maps, conte
                 cell = np.int64((top + 3) // 8 * (size // 8) + (left + 3) // 8)
                 features = load(held.features, cell * _FEATURES, _FEATURES)
                 # A guess's features would defend it against what the new view shows.
-                guessed = item(held.confidence, source + 2 * size + 2) < _DOUBT and speed > MOVING
+                guessed = item(held.confidence, source + 2 * size + 2) < least and speed > MOVING
                 kept = splat(ZERO, uint8, _FEATURES) if gone or guessed else features
                 store(out.features, (y // 2 * (width // 2) + x // 2) * _FEATURES, kept)

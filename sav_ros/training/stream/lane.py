@@ -119,7 +119,7 @@ class Lane:
         memory, height, width = self.cascade.memory, *self._frame.truth.shape
         held = self.cascade.maps._replace(disparity=self._frame.truth)
         unused = np.empty((height // 2, width // 2, 1), np.uint32)
-        carry(memory.motion, memory.trace, memory.lost, held, self._carried, unused)
+        carry(memory.motion, memory.trace, memory.lost, held, self._carried, unused, 0)
         low_halves = self.cascade.levels[-1].context[PAST].view(np.uint16)[..., 0]
         lost = (low_halves == LOST).repeat(2, 0).repeat(2, 1)
         return np.where(lost, np.float32(np.nan), self._carried.disparity)

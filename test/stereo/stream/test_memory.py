@@ -99,7 +99,7 @@ def test_a_slope_is_carried_through_the_motion_and_a_passer_by_through_the_flow(
     assert np.array_equal(trace.source[12:16, 12:16], rows * width + columns)
     assert not trace.change[12:16, 12:16].any()
     context = np.empty((height // 2, width // 2, 1), np.uint32)
-    carry(numbers, trace, 0 * trace.change, held, out, context)
+    carry(numbers, trace, 0 * trace.change, held, out, context, 0)
     assert np.abs(out.disparity - true)[80:-24, 24:-24].mean() < 0.02
     assert np.median(trace.excess) < 8
 
@@ -136,7 +136,7 @@ def test_blocks_are_moved_whole_and_only_motion_raises_their_ceiling(rng, width)
         rng.choice(np.uint8([0, 0, 255]), rows.shape),
         np.empty((16, width // 2, 4), np.uint8),
     )
-    carry(np.zeros(9, np.float32), trace, lost, held, out, context.view(np.uint32))
+    carry(np.zeros(9, np.float32), trace, lost, held, out, context.view(np.uint32), 200)
     source = doubled(trace.source, 4) + np.arange(32)[:, None] % 4 * width + np.arange(width) % 4
     assert out.disparity == pytest.approx(held.disparity.take(source) + doubled(trace.offset, 4))
     rise = doubled(np.maximum(11 * (trace.speed > 1), lost), 4)
